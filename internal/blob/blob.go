@@ -47,6 +47,7 @@ func (f Folder) Put(_ context.Context, key string, parts ...[]byte) error {
 			_, err = file.Write(part)
 		}
 	}
+	beginWriteback(file)
 	if err := errors.Join(err, file.Close()); err != nil {
 		return errors.Join(err, os.Remove(path))
 	}

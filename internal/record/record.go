@@ -30,6 +30,9 @@ func (p Position) Add(q Position) Position {
 	return Position{p[Stdout] + q[Stdout], p[Stderr] + q[Stderr]}
 }
 
+// MaxHeader is the most that a record adds to its bytes.
+const MaxHeader = binary.MaxVarintLen64
+
 // ErrMalformed means that bytes aren't a sequence of whole records.
 var ErrMalformed = errors.New("malformed output records")
 

@@ -7,8 +7,8 @@ const (
 	// OpRun starts a command unless the guest already has it, and collects its output.
 	//
 	// Its arguments are a Run, followed by the bytes of standard input if the Spec says so. The
-	// guest answers Started, and then one Batch after each acknowledgement. The server sends a
-	// Control whenever it likes.
+	// guest answers Started, and then each Batch in order; only a full one goes before the last is
+	// acknowledged. The server sends a Control whenever it likes.
 	OpRun Op = "command.run"
 
 	OpCheck  Op = "command.check"  // Spec: reports why it can't be run, and runs nothing

@@ -12,7 +12,9 @@ import (
 )
 
 const (
-	readSize = 64 << 10
+	readSize = 256 << 10
+	// usualPipe is what a new pipe holds. One that fills is given room for a whole read.
+	usualPipe = 64 << 10
 	// maxBacklog is the most that a pipe can hold. It bounds the last drain, which a child that
 	// outlives the command could otherwise feed for ever.
 	maxBacklog = 1 << 20
@@ -108,6 +110,9 @@ func (p *pump) read(fd int, sink func(record.Stream, []byte)) int {
 	n, err := unix.Read(fd, buf[:])
 	for errors.Is(err, unix.EINTR) {
 		n, err = unix.Read(fd, buf[:])
+	}
+	if n == usualPipe {
+		_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETPIPE_SZ, readSize)
 	}
 	switch {
 	case n > 0:

@@ -20,6 +20,9 @@ const (
 	maxLinger = 2 * time.Millisecond
 )
 
+// fullBlocks spares a flood of output the growing and collecting of its blocks.
+var fullBlocks = sync.Pool{New: func() any { return new([blockSize]byte) }}
+
 // spool holds a command's output until the server has stored it.
 //
 // Output is kept in blocks, and a block that has been offered to the server never changes. The
@@ -30,7 +33,7 @@ type spool struct {
 
 	mu      sync.Mutex
 	blocks  []block
-	offered bool  // blocks[0] has been sent
+	offered int   // how many of them have been sent
 	stored  int64 // the offset of blocks[0]
 	held    int64 // encoded bytes in blocks
 	exit    *wire.Exit
@@ -45,10 +48,10 @@ type block struct {
 func (s *spool) add(stream record.Stream, data []byte) {
 	s.mu.Lock()
 	last := len(s.blocks) - 1
-	if last < 0 || last == 0 && s.offered || len(s.blocks[last].records)+len(data) > blockSize {
+	if last < s.offered || len(s.blocks[last].records)+record.MaxHeader+len(data) > blockSize {
 		var next block
-		if last >= 0 && s.blocks[last].size > blockSize/2 {
-			next.records = make([]byte, 0, blockSize+readSize) // a flood: save the regrowing
+		if last >= 0 && s.blocks[last].size >= readSize {
+			next.records = fullBlocks.Get().(*[blockSize]byte)[:0]
 		}
 		s.blocks = append(s.blocks, next)
 		last++
@@ -86,10 +89,14 @@ func (s *spool) seal(exit wire.Exit) {
 func (s *spool) ack(offset int64) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.offered && offset == s.stored+s.blocks[0].size {
-		s.account(-len(s.blocks[0].records))
+	for s.offered > 0 && offset >= s.stored+s.blocks[0].size {
+		b := s.blocks[0]
+		s.account(-len(b.records))
+		if cap(b.records) == blockSize {
+			fullBlocks.Put((*[blockSize]byte)(b.records[:blockSize]))
+		}
 		s.blocks[0] = block{}
-		s.blocks, s.offered, s.stored = s.blocks[1:], false, offset
+		s.blocks, s.offered, s.stored = s.blocks[1:], s.offered-1, s.stored+b.size
 		s.changed.Broadcast()
 	}
 	if offset != s.stored {
@@ -98,7 +105,8 @@ func (s *spool) ack(offset int64) error {
 	return nil
 }
 
-// next waits until everything before offset is acknowledged and there is news after it.
+// next waits for the batch at offset. A full block goes at once, so that it travels while the server
+// stores the one before. Any other goes on growing until everything before it is acknowledged.
 func (s *spool) next(ctx context.Context, offset int64) (batch wire.Batch, b block, err error) {
 	if offset == 0 {
 		s.linger(ctx)
@@ -106,12 +114,17 @@ func (s *spool) next(ctx context.Context, offset int64) (batch wire.Batch, b blo
 	err = s.changed.Until(ctx, func() bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if s.stored != offset || len(s.blocks) == 0 && s.exit == nil {
+		i, at := 0, s.stored
+		for ; i < len(s.blocks) && at < offset; i++ {
+			at += s.blocks[i].size
+		}
+		left := len(s.blocks) - i
+		if at != offset || left < 2 && i > 0 || left == 0 && s.exit == nil {
 			return false
 		}
-		batch = wire.Batch{Offset: offset, Empty: len(s.blocks) == 0, Exit: s.exit, Last: s.exit != nil && len(s.blocks) <= 1}
+		batch = wire.Batch{Offset: offset, Empty: left == 0, Exit: s.exit, Last: s.exit != nil && left <= 1}
 		if !batch.Empty {
-			b, s.offered = s.blocks[0], true
+			b, s.offered = s.blocks[i], max(s.offered, i+1)
 		}
 		return true
 	})
@@ -138,5 +151,5 @@ func (s *spool) discard() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.account(-int(s.held))
-	s.blocks, s.offered = nil, false
+	s.blocks, s.offered = nil, 0
 }
