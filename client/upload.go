@@ -29,6 +29,11 @@ func (u *upload) Read(p []byte) (int, error) {
 	return n, err
 }
 
+// WriteTo spares a large body the transport's small buffer.
+func (u *upload) WriteTo(w io.Writer) (int64, error) {
+	return io.CopyBuffer(struct{ io.Writer }{w}, struct{ io.Reader }{u}, make([]byte, 256<<10))
+}
+
 func (u *upload) begun() bool { return u != nil && u.read.Load() }
 
 // failure returns the reader's own error, which is no fault of the connection.

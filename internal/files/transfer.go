@@ -11,10 +11,7 @@ import (
 	"github.com/sandlot/sandlot/internal/wire"
 )
 
-const (
-	pieceSize    = 128 << 10
-	stallTimeout = time.Minute
-)
+const stallTimeout = time.Minute
 
 // transfer is a call of any length, in which the guest may keep the server waiting only so long
 // at a time. The time that the server's own caller takes doesn't count.
@@ -49,8 +46,13 @@ func (s *Service) begin(ctx context.Context, ref string, op wire.Op, args, accep
 
 // await runs a step that waits on the guest, and explains its failure. io.EOF is none.
 func (t transfer) await(step func() error) error {
+	return t.awaitWith(func(*time.Timer) error { return step() })
+}
+
+// awaitWith is await for a long step, which resets the timer as it makes progress.
+func (t transfer) awaitWith(step func(stall *time.Timer) error) error {
 	timer := time.AfterFunc(stallTimeout, t.close)
-	err := step()
+	err := step(timer)
 	switch stalled := !timer.Stop(); {
 	case stalled && err != nil:
 		return api.Errorf(api.CodeUnavailable, "the sandbox made no progress for %v", stallTimeout)
@@ -84,20 +86,24 @@ func (t transfer) upload(body io.Reader, reply any) error {
 }
 
 func (t transfer) send(body io.Reader) error {
-	for buf := make([]byte, pieceSize); ; {
-		n, readErr := body.Read(buf)
-		if n > 0 {
-			if err := t.await(func() error { return t.stream.SendBytes(buf[:n]) }); err != nil {
-				return err
-			}
-		}
-		switch {
-		case errors.Is(readErr, io.EOF):
-			return t.await(t.stream.BodyWriter().Close)
-		case readErr != nil:
-			return api.Errorf(api.CodeInvalid, "the upload broke off: %v", readErr)
-		}
+	return t.awaitWith(func(stall *time.Timer) error { return t.stream.SendBody(source{body, stall}) })
+}
+
+// source is an upload's body. The time spent waiting for it is no stall of the sandbox's.
+type source struct {
+	body  io.Reader
+	stall *time.Timer
+}
+
+func (s source) Read(p []byte) (int, error) {
+	if s.stall.Stop() {
+		defer s.stall.Reset(stallTimeout)
 	}
+	n, err := s.body.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = api.Errorf(api.CodeInvalid, "the upload broke off: %v", err)
+	}
+	return n, err
 }
 
 // download is a body from the guest. It reports io.EOF only if the body is whole.

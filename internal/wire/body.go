@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"errors"
 	"fmt"
 	"io"
 )
@@ -12,14 +13,22 @@ func (s *Stream) BodyWriter() io.WriteCloser { return bodyWriter{s} }
 // BodyReader returns a reader of the next body. It reports io.EOF only if the body is whole.
 func (s *Stream) BodyReader() io.Reader { return &bodyReader{stream: s} }
 
-// SendBody sends all of r as a body.
+// SendBody sends all of r as a body. Each piece is read in behind its header, and takes one write.
 func (s *Stream) SendBody(r io.Reader) error {
-	w := s.BodyWriter()
-	// The wrapper hides r's WriteTo, which would choose a smaller buffer.
-	if _, err := io.CopyBuffer(w, struct{ io.Reader }{r}, make([]byte, bodyPiece)); err != nil {
-		return err
+	for frame := make([]byte, headerSize+bodyPiece); ; {
+		n, readErr := r.Read(frame[headerSize:])
+		if n > 0 {
+			if _, err := s.conn.Write(appendHeader(frame[:0], frameData, n)[:headerSize+n]); err != nil {
+				return err
+			}
+		}
+		if errors.Is(readErr, io.EOF) {
+			return s.BodyWriter().Close()
+		}
+		if readErr != nil {
+			return readErr
+		}
 	}
-	return w.Close()
 }
 
 type bodyWriter struct{ stream *Stream }
