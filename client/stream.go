@@ -3,11 +3,12 @@ package client
 import (
 	"bytes"
 	"context"
-	"encoding/base64"
 	"errors"
 	"io"
 	"net/url"
 	"slices"
+
+	"github.com/segmentio/asm/base64"
 
 	"github.com/sandlot/sandlot/api"
 )
@@ -123,20 +124,21 @@ func (s *Stream) update(e event) error {
 	return nil
 }
 
-// decodeOutput takes the bulk of an output event past encoding/json, which would spend ten times
-// as long on it as base64 does.
+// decodeOutput takes the bulk of an output event past encoding/json, which would take far longer
+// over it than the vector instructions of this base64 do.
 func decodeOutput(e event) (out api.Output, err error) {
 	const field = `"base64":"`
 	before, rest, found := bytes.Cut(e.data, []byte(field))
 	encoded, after, _ := bytes.Cut(rest, []byte(`"`))
-	data, err := base64.StdEncoding.AppendDecode(nil, encoded)
+	data := make([]byte, base64.StdEncoding.DecodedLen(len(encoded)))
+	n, err := base64.StdEncoding.Decode(data, encoded)
 	if !found || err != nil {
 		err = e.decode(&out)
 		return out, err
 	}
 	e.data = slices.Concat(before, []byte(field+`"`), after)
 	err = e.decode(&out)
-	out.Base64 = data
+	out.Base64 = data[:n]
 	return out, err
 }
 

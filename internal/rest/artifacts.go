@@ -24,7 +24,7 @@ func (r *routes) addArtifacts() {
 		if err != nil {
 			return err
 		}
-		return sendJSON(w, http.StatusCreated, a)
+		return sendJSON(w, req, http.StatusCreated, a)
 	})
 
 	handle(r, route{pattern: "POST /v1/sandboxes/{id}/artifacts", id: "publishFile", summary: "Store a sandbox's file as an artifact", status: http.StatusCreated, repeat: replayOrRerun},

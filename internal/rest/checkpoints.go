@@ -81,7 +81,7 @@ func (r *routes) addCheckpointContent() {
 		if err != nil {
 			return err
 		}
-		return sendJSON(w, http.StatusCreated, c)
+		return sendJSON(w, req, http.StatusCreated, c)
 	})
 }
 

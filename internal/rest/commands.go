@@ -86,7 +86,7 @@ func attend(w http.ResponseWriter, req *http.Request, h *command.Handle, streami
 	if err != nil {
 		return err
 	}
-	return sendJSON(w, acceptedUnless(view.TaskID == "", http.StatusOK), view)
+	return sendJSON(w, req, acceptedUnless(view.TaskID == "", http.StatusOK), view)
 }
 
 func (r *routes) getCommand(w http.ResponseWriter, req *http.Request, in *struct {
@@ -105,7 +105,7 @@ func (r *routes) getCommand(w http.ResponseWriter, req *http.Request, in *struct
 	if err != nil {
 		return err
 	}
-	return sendJSON(w, http.StatusOK, view)
+	return sendJSON(w, req, http.StatusOK, view)
 }
 
 func (r *routes) stopCommand(ctx context.Context, in *struct {

@@ -39,7 +39,7 @@ func (r *routes) addEvents() {
 		if err != nil {
 			return err
 		}
-		return sendJSON(w, http.StatusOK, page)
+		return sendJSON(w, req, http.StatusOK, page)
 	})
 }
 

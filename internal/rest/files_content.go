@@ -62,9 +62,9 @@ func (r *routes) writeFile(w http.ResponseWriter, req *http.Request, in *struct 
 	case err != nil:
 		return err
 	case created:
-		return sendJSON(w, http.StatusCreated, info)
+		return sendJSON(w, req, http.StatusCreated, info)
 	default:
-		return sendJSON(w, http.StatusOK, info)
+		return sendJSON(w, req, http.StatusOK, info)
 	}
 }
 

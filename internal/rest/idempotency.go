@@ -108,6 +108,9 @@ func (r *routes) attempt(req *http.Request, claim *idempotency.Claim, mode repea
 	}
 	next.ServeHTTP(e, req.WithContext(context.WithValue(ctx, reservedKey{}, claim.ID)))
 
+	if mode != replayOnly { // which can't do without the reply that it keeps
+		e.deliver()
+	}
 	var err error
 	switch {
 	case e.status/100 == 4 && claim.First, e.status/100 == 5 && mode == replayOnly:

@@ -62,7 +62,7 @@ func (r *routes) addImages() {
 		if err != nil {
 			return err
 		}
-		return sendJSON(w, http.StatusOK, loaded)
+		return sendJSON(w, req, http.StatusOK, loaded)
 	})
 
 	watched := func() responses {
@@ -156,7 +156,7 @@ func sendImage(w http.ResponseWriter, req *http.Request, work func(context.Conte
 		if err != nil {
 			return err
 		}
-		return sendJSON(w, http.StatusOK, made)
+		return sendJSON(w, req, http.StatusOK, made)
 	}
 	var made api.Image
 	var failure error

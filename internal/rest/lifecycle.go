@@ -97,7 +97,7 @@ func (r *routes) deleteSandbox(w http.ResponseWriter, req *http.Request, in *str
 	case err != nil:
 		return err
 	case !p.Confirmed:
-		return sendJSON(w, http.StatusAccepted, p.Sandbox)
+		return sendJSON(w, req, http.StatusAccepted, p.Sandbox)
 	}
 	w.WriteHeader(http.StatusNoContent)
 	return nil

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sandlot/sandlot/api"
@@ -21,6 +22,10 @@ type exchange struct {
 	call    *auth.Call // nil unless it was admitted
 	failure error
 	body    *[]byte // if set, gets a copy of the reply
+	whole   bool    // all of the reply has been written, and its length with it
+	// deliver counts the request and sends a whole reply on its way, so that the caller doesn't wait
+	// for the bookkeeping that follows. It can be repeated.
+	deliver func()
 }
 
 type exchangeKey struct{}
@@ -58,9 +63,15 @@ func (e *exchange) Unwrap() http.ResponseWriter { return e.ResponseWriter }
 func (r *routes) logged(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		e, began := &exchange{ResponseWriter: w}, time.Now()
-		defer func() {
+		e.deliver = sync.OnceFunc(func() {
 			_, pattern := r.mux.Handler(req)
 			r.Metrics.ObserveRequest(r.table[pattern].id, e.status, time.Since(began))
+			if e.whole && e.status < http.StatusBadRequest {
+				_ = http.NewResponseController(w).Flush()
+			}
+		})
+		defer func() {
+			e.deliver()
 			level := slog.LevelInfo
 			attrs := []slog.Attr{
 				slog.String("method", req.Method), slog.String("path", req.URL.Path), slog.Int("status", e.status),

@@ -1,10 +1,14 @@
 package rest
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"unicode/utf8"
+
+	"github.com/segmentio/asm/base64"
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/command"
@@ -128,15 +132,27 @@ func (o *outputEvents) sendOutput(p command.Piece) error {
 	if len(p.Data) == 0 {
 		return nil
 	}
-	output := api.Output{Stream: p.Stream, Offset: p.Offset}
-	if !o.base64 {
-		output.Data = string(p.Data)
+	o.cursor.Advance(p.Stream, p.Offset+int64(len(p.Data)))
+	if o.base64 {
+		return o.write(api.SSEOutput, o.cursor.String(), func(buf *bytes.Buffer) error { return writeExact(buf, p) })
 	}
-	if o.base64 || !utf8.Valid(p.Data) {
+	output := api.Output{Stream: p.Stream, Offset: p.Offset, Data: string(p.Data)}
+	if !utf8.Valid(p.Data) {
 		output.Base64 = p.Data
 	}
-	o.cursor.Advance(p.Stream, p.Offset+int64(len(p.Data)))
 	return o.send(api.SSEOutput, o.cursor.String(), output)
+}
+
+// writeExact writes an api.Output that has only Base64, several times faster than encoding/json.
+func writeExact(buf *bytes.Buffer, p command.Piece) error {
+	size := base64.StdEncoding.EncodedLen(len(p.Data))
+	fmt.Fprintf(buf, `{"stream":%q,"offset":%d,"base64":"`, p.Stream, p.Offset)
+	buf.Grow(size)
+	encoded := buf.AvailableBuffer()[:size]
+	base64.StdEncoding.Encode(encoded, p.Data)
+	buf.Write(encoded)
+	_, err := buf.WriteString("\"}\n")
+	return err
 }
 
 func (o *outputEvents) sendCommand(ctx context.Context, name string) error {

@@ -1,7 +1,6 @@
 package rest
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"net/http"
@@ -141,22 +140,6 @@ func withEvents(response *huma.Response, data ...*huma.Schema) *huma.Response {
 	}
 	response.Content[mediaEvents] = &huma.MediaType{Schema: &huma.Schema{AnyOf: data}}
 	return response
-}
-
-// sendJSON is how a raw handler answers with JSON.
-// sendJSON sends a whole reply at once, so that the caller doesn't wait while it is logged.
-func sendJSON(w http.ResponseWriter, status int, body any) error {
-	var text bytes.Buffer
-	if err := writeJSON(&text, body); err != nil {
-		return err
-	}
-	w.Header().Set("Content-Type", mediaJSON)
-	w.Header().Set("Content-Length", strconv.Itoa(text.Len()))
-	w.WriteHeader(status)
-	if _, err := w.Write(text.Bytes()); err != nil {
-		return err
-	}
-	return http.NewResponseController(w).Flush()
 }
 
 func milliseconds(ms int64) time.Duration { return time.Duration(ms) * time.Millisecond }

@@ -126,7 +126,7 @@ func newRoutes(services Services) *routes {
 
 	r := &routes{Services: services, mux: http.NewServeMux(), table: map[string]route{}}
 	r.api = humago.New(r.mux, config)
-	r.api.UseMiddleware(readAsJSON)
+	r.api.UseMiddleware(readAsJSON, replyWhole)
 	r.addHealth()
 	r.addMetrics()
 	r.addDoctor()

@@ -30,7 +30,7 @@ func (r *routes) addSessions() {
 			return err
 		}
 		http.SetCookie(w, sessionCookie(req, secret, int(session.ExpiresAt.Sub(session.CreatedAt).Seconds())+1))
-		return sendJSON(w, http.StatusCreated, session)
+		return sendJSON(w, req, http.StatusCreated, session)
 	})
 
 	handle(r, route{pattern: "GET /v1/session", id: "getSession", summary: "Show the browser's session"},

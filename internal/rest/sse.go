@@ -56,6 +56,11 @@ func streamEvents(w http.ResponseWriter, req *http.Request, produce func(*events
 
 // send writes an event, with an id unless that is empty. It may sit in a buffer until flush.
 func (e *events) send(name, id string, data any) error {
+	return e.write(name, id, func(buf *bytes.Buffer) error { return writeJSON(buf, data) })
+}
+
+// write is send with data that encode adds, as a line of JSON.
+func (e *events) write(name, id string, encode func(*bytes.Buffer) error) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.buf.Reset()
@@ -63,7 +68,7 @@ func (e *events) send(name, id string, data any) error {
 		e.buf.WriteString("id: " + id + "\n")
 	}
 	e.buf.WriteString("event: " + name + "\ndata: ")
-	if err := writeJSON(&e.buf, data); err != nil {
+	if err := encode(&e.buf); err != nil {
 		return err
 	}
 	e.buf.WriteByte('\n')

@@ -19,6 +19,6 @@ func (r *routes) addUploads() {
 		if err != nil {
 			return err
 		}
-		return sendJSON(w, http.StatusCreated, info)
+		return sendJSON(w, req, http.StatusCreated, info)
 	})
 }
