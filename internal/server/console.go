@@ -16,7 +16,7 @@ import (
 
 // addConsole puts its door behind that of previews, whose apps may have a /ui/ of their own.
 func (s *services) addConsole() error {
-	key, err := s.sealingKey()
+	key, err := sealingKey(s.config, s.dir)
 	if err != nil {
 		return err
 	}

@@ -1,48 +1,80 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/driver"
+	"github.com/sandlot/sandlot/internal/blob"
 	"github.com/sandlot/sandlot/internal/config"
 	"github.com/sandlot/sandlot/internal/datadir"
 	"github.com/sandlot/sandlot/internal/native"
 	"github.com/sandlot/sandlot/internal/process"
-	"github.com/sandlot/sandlot/internal/sandbox"
-	"github.com/sandlot/sandlot/internal/volume"
+	"github.com/sandlot/sandlot/internal/seal"
 )
 
-// openDriver opens the one that the settings name. No driver ever stands in for another.
-func openDriver(c config.Config, dir, installation string) (driver.Driver, error) {
-	if err := cmp.Or(checkDriverName(c.Driver), checkNoOthersInstances(c.Driver, dir)); err != nil {
-		return nil, err
+// driverKind is how the server gets one kind of driver. Each has a file of its own.
+type driverKind struct {
+	open func(ctx context.Context, env driverEnv) (driver.Driver, error)
+	// examine returns the checks of `doctor`. It may run beside a server, and dir is a folder to try things in.
+	examine func(ctx context.Context, c config.Config, dir string) []api.Check
+}
+
+// driverEnv is what a driver may use of the server.
+type driverEnv struct {
+	config       config.Config
+	dir          string // the data folder
+	installation string
+	blobs        blob.Store
+	key          *seal.Key
+	log          *slog.Logger
+}
+
+// driverKinds returns the drivers that these settings can name.
+func driverKinds(_ config.Config) map[string]driverKind {
+	kinds := map[string]driverKind{
+		native.Name:  {openNativeDriver, examineNativeDriver},
+		process.Name: {openProcessDriver, examineProcessDriver},
 	}
-	if c.Driver == process.Name {
-		return openProcessDriver(c, dir, installation)
+	return kinds
+}
+
+// chosenKind returns the one that the settings name. No driver ever stands in for another.
+func chosenKind(c config.Config) (driverKind, error) {
+	kinds := driverKinds(c)
+	kind, ok := kinds[c.Driver]
+	if !ok {
+		return kind, fmt.Errorf("there is no driver %q; choose from %s", c.Driver, strings.Join(slices.Sorted(maps.Keys(kinds)), ", "))
 	}
-	d, err := native.New(nativeOptions(c, dir, installation))
+	return kind, nil
+}
+
+func openDriver(ctx context.Context, env driverEnv) (driver.Driver, error) {
+	kind, err := chosenKind(env.config)
 	if err != nil {
 		return nil, err
 	}
-	if c.Sandbox.AllowRoot {
+	if err := checkNoOthersInstances(env.config.Driver, env.dir); err != nil {
+		return nil, err
+	}
+	d, err := kind.open(ctx, env)
+	if err != nil {
+		return nil, err
+	}
+	if env.config.Sandbox.AllowRoot {
 		if err := d.Capabilities().Root.Require("allow_root"); err != nil {
 			d.Close()
 			return nil, err
 		}
 	}
 	return d, nil
-}
-
-func checkDriverName(name string) error {
-	if name != native.Name && name != process.Name {
-		return fmt.Errorf("there is no driver %q; this build has %q and %q", name, native.Name, process.Name)
-	}
-	return nil
 }
 
 // checkNoOthersInstances keeps a server from taking instances that its driver can't see for ended.
@@ -55,18 +87,12 @@ func checkNoOthersInstances(chosen, dir string) error {
 	return nil
 }
 
-func nativeOptions(c config.Config, dir, installation string) native.Options {
-	opts := native.Options{Dir: dir, Installation: installation, Toolchains: c.HostImage.Folders, Path: c.HostImage.Path, Volumes: c.Volumes.Options()}
-	for _, secret := range []string{c.File, c.TLS.KeyFile, c.Secrets.KeyFile, c.Volumes.Dir} {
-		if secret != "" {
-			opts.Secrets = append(opts.Secrets, secret)
-		}
-	}
-	return opts
-}
-
 // Doctor reports what a server with these settings could enforce on this host.
 func Doctor(ctx context.Context, c config.Config) api.Report {
+	kind, err := chosenKind(c)
+	if err != nil {
+		return api.Report{Checks: []api.Check{{Name: "driver", Required: true, Detail: err.Error()}}}
+	}
 	folder := api.Check{Name: "data folder", Required: true, OK: true, Detail: c.Data}
 	trial := os.TempDir()
 	if dir, err := datadir.Open(c.Data); err == nil {
@@ -74,22 +100,6 @@ func Doctor(ctx context.Context, c config.Config) api.Report {
 	} else {
 		folder.OK, folder.Detail, folder.Fix = false, err.Error(), "Choose another with SANDLOT_DATA or --data."
 	}
-	report := api.Report{OK: true}
-	switch c.Driver {
-	case native.Name:
-		opts := nativeOptions(c, trial, "")
-		if chosen, bound := volume.Chosen(c.Data); bound {
-			opts.Volumes.Kind = chosen.Kind
-		}
-		report.Checks = append(native.Doctor(ctx, opts), folder, checkBuckets(c.Mounts), checkBrowser(c.Browser))
-	case process.Name:
-		settings := sandbox.Finding("settings", "the driver can follow them", checkProcessSettings(c), "leave those out")
-		report.Checks = append(process.Doctor(ctx, processOptions(c, trial, "")), folder, settings)
-	default:
-		report.Checks = []api.Check{{Name: "driver", Required: true, Detail: checkDriverName(c.Driver).Error()}}
-	}
-	for _, check := range report.Checks {
-		report.OK = report.OK && (check.OK || !check.Required)
-	}
-	return report
+	checks := append(kind.examine(ctx, c, trial), folder)
+	return api.Report{Checks: checks, OK: !slices.ContainsFunc(checks, func(check api.Check) bool { return check.Required && !check.OK })}
 }

@@ -18,7 +18,7 @@ import (
 )
 
 func (s *services) addE2B() error {
-	key, err := s.sealingKey()
+	key, err := sealingKey(s.config, s.dir)
 	if err != nil {
 		return err
 	}

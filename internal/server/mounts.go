@@ -21,7 +21,7 @@ import (
 
 func (s *services) addMounts() error {
 	c := s.config.Mounts
-	key, err := s.sealingKey()
+	key, err := sealingKey(s.config, s.dir)
 	if err != nil {
 		return err
 	}

@@ -20,7 +20,7 @@ import (
 )
 
 func (s *services) addPreviews() error {
-	key, err := s.sealingKey()
+	key, err := sealingKey(s.config, s.dir)
 	if err != nil {
 		return err
 	}

@@ -1,12 +1,15 @@
 package server
 
 import (
+	"context"
 	"errors"
 
+	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/driver"
 	"github.com/sandlot/sandlot/internal/config"
 	"github.com/sandlot/sandlot/internal/netrule"
 	"github.com/sandlot/sandlot/internal/process"
+	"github.com/sandlot/sandlot/internal/sandbox"
 	"github.com/sandlot/sandlot/internal/volume"
 )
 
@@ -14,11 +17,16 @@ func processOptions(c config.Config, dir, installation string) process.Options {
 	return process.Options{Dir: dir, Root: c.Volumes.Dir, Installation: installation, Path: c.HostImage.Path}
 }
 
-func openProcessDriver(c config.Config, dir, installation string) (driver.Driver, error) {
-	if err := checkProcessSettings(c); err != nil {
+func openProcessDriver(_ context.Context, env driverEnv) (driver.Driver, error) {
+	if err := checkProcessSettings(env.config); err != nil {
 		return nil, err
 	}
-	return process.New(processOptions(c, dir, installation))
+	return process.New(processOptions(env.config, env.dir, env.installation))
+}
+
+func examineProcessDriver(ctx context.Context, c config.Config, dir string) []api.Check {
+	settings := sandbox.Finding("settings", "the driver can follow them", checkProcessSettings(c), "leave those out")
+	return append(process.Doctor(ctx, processOptions(c, dir, "")), settings)
 }
 
 // checkProcessSettings refuses the settings that the process driver could only pretend to follow.

@@ -12,13 +12,15 @@ import (
 	"time"
 
 	"github.com/sandlot/sandlot/internal/cabundle"
+	"github.com/sandlot/sandlot/internal/config"
+	"github.com/sandlot/sandlot/internal/datadir"
 	"github.com/sandlot/sandlot/internal/seal"
 	"github.com/sandlot/sandlot/internal/secret"
 	"github.com/sandlot/sandlot/internal/textfile"
 )
 
 func (s *services) addSecrets() error {
-	key, err := s.sealingKey()
+	key, err := sealingKey(s.config, s.dir)
 	if err != nil {
 		return err
 	}
@@ -47,11 +49,11 @@ func (s *services) addSecrets() error {
 }
 
 // sealingKey returns the key for every credential that the server stores.
-func (s *services) sealingKey() (key *seal.Key, err error) {
-	if path := s.config.Secrets.KeyFile; path != "" {
+func sealingKey(c config.Config, dir datadir.Dir) (key *seal.Key, err error) {
+	if path := c.Secrets.KeyFile; path != "" {
 		key, err = seal.Load(path)
 	} else {
-		key, err = seal.LoadOrCreate(s.dir.Path("secrets.key"))
+		key, err = seal.LoadOrCreate(dir.Path("secrets.key"))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the key for secrets: %w", err)

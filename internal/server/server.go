@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandlot/sandlot/internal/blob"
 	"github.com/sandlot/sandlot/internal/config"
 	"github.com/sandlot/sandlot/internal/datadir"
 	"github.com/sandlot/sandlot/internal/store"
@@ -51,13 +52,18 @@ func Run(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
-	d, err := openDriver(o.Config, dir.Path(), installation.ID)
+	key, err := sealingKey(o.Config, dir)
+	if err != nil {
+		return err
+	}
+	blobs := blob.Folder(dir.Path("blobs"))
+	d, err := openDriver(ctx, driverEnv{config: o.Config, dir: dir.Path(), installation: installation.ID, blobs: blobs, key: key, log: o.Log})
 	if err != nil {
 		return err
 	}
 	defer d.Close()
 
-	services := newServices(o, dir, db, d, installation.Epoch)
+	services := newServices(o, dir, db, blobs, d, installation.Epoch)
 	defer services.close()
 	if err := services.extend(); err != nil {
 		return err

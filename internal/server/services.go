@@ -68,8 +68,8 @@ func (s *services) extend() error {
 	return nil
 }
 
-func newServices(o Options, dir datadir.Dir, db *store.DB, d driver.Driver, epoch int64) *services {
-	c, blobs := o.Config, blob.Folder(dir.Path("blobs"))
+func newServices(o Options, dir datadir.Dir, db *store.DB, blobs blob.Store, d driver.Driver, epoch int64) *services {
+	c := o.Config
 	logs := outlog.New(db, blobs, c.Limits.LogMB<<20)
 	figures := metrics.New(metrics.Options{DB: db, Slots: c.Limits.MaxRunning, Open: c.Metrics.Open})
 	variables, policies := variable.New(db, c.Env), policy.New(db, c.CommandPolicy)
