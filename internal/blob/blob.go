@@ -3,108 +3,43 @@ package blob
 
 import (
 	"context"
-	"errors"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
+	"iter"
+	"time"
 )
 
-// Store holds objects. A key is a slash-separated path that the server made up.
+// Store holds objects. A key is a slash-separated path that the server made up. No key is a prefix
+// of another, where a prefix is whole parts of the path. A missing object is fs.ErrNotExist.
 type Store interface {
 	// Put stores the parts as one object, replacing any with that key. A reader is given the key
 	// only after Put has succeeded.
 	Put(ctx context.Context, key string, parts ...[]byte) error
-	// Get returns an object, in buf if it fits. A missing one is fs.ErrNotExist.
+	// Get returns an object, in buf if it fits.
 	Get(ctx context.Context, key string, buf []byte) ([]byte, error)
-	// Write is Put for an object of any size, which survives a loss of power once it returns.
+	// Write is Put for an object of any size, which need not be known. The object appears whole or
+	// not at all, even across a crash, and survives a loss of power once Write returns. An error
+	// of r is returned, and leaves any earlier object in place.
 	Write(ctx context.Context, key string, r io.Reader) error
-	// Open is Get for an object of any size.
+	// Open is Get for an object of any size. It can be read while ctx lasts.
 	Open(ctx context.Context, key string) (io.ReadSeekCloser, error)
+	// Size returns an object's length.
+	Size(ctx context.Context, key string) (int64, error)
+	// List yields the objects at any depth beneath a prefix, or all if it is empty, in no set
+	// order. An error is the last thing yielded.
+	List(ctx context.Context, prefix string) iter.Seq2[Object, error]
 	// Free returns how many more bytes there is room for.
 	Free(ctx context.Context) (int64, error)
 	// Sync makes the objects directly beneath a prefix survive a loss of power.
 	Sync(ctx context.Context, prefix string) error
 	// Delete removes an object, or every object beneath a prefix. What is missing is no error.
 	Delete(ctx context.Context, key string) error
+	// Tidy removes what is left of writes that were cut off before a time.
+	Tidy(ctx context.Context, before time.Time) error
 }
 
-// Folder is a Store in the folder at this path.
-type Folder string
-
-func (f Folder) path(key string) string { return filepath.Join(string(f), filepath.FromSlash(key)) }
-
-// Put implements Store.
-func (f Folder) Put(_ context.Context, key string, parts ...[]byte) error {
-	path := f.path(key)
-	file, err := create(path)
-	if err != nil {
-		return err
-	}
-	for _, part := range parts {
-		if err == nil {
-			_, err = file.Write(part)
-		}
-	}
-	beginWriteback(file)
-	if err := errors.Join(err, file.Close()); err != nil {
-		return errors.Join(err, os.Remove(path))
-	}
-	return nil
+// Object describes a stored object.
+type Object struct {
+	Key      string
+	Size     int64
+	Modified time.Time
 }
-
-func create(path string) (*os.File, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, err
-	}
-	return os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o600)
-}
-
-// Get implements Store.
-func (f Folder) Get(_ context.Context, key string, buf []byte) ([]byte, error) {
-	file, err := os.Open(f.path(key))
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	buf = slices.Grow(buf[:0], int(info.Size()))[:info.Size()]
-	_, err = io.ReadFull(file, buf)
-	return buf, err
-}
-
-// Sync implements Store.
-func (f Folder) Sync(_ context.Context, prefix string) error {
-	entries, err := os.ReadDir(f.path(prefix))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	errs := []error{err}
-	for _, entry := range entries {
-		errs = append(errs, syncPath(filepath.Join(f.path(prefix), entry.Name())))
-	}
-	return errors.Join(append(errs, f.syncFolders(f.path(prefix)))...)
-}
-
-// syncFolders syncs a folder, and those above it within the store.
-func (f Folder) syncFolders(dir string) (err error) {
-	for ; len(dir) >= len(f); dir = filepath.Dir(dir) {
-		err = errors.Join(err, syncPath(dir))
-	}
-	return err
-}
-
-func syncPath(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
-}
-
-// Delete implements Store.
-func (f Folder) Delete(_ context.Context, key string) error { return os.RemoveAll(f.path(key)) }

@@ -2,6 +2,7 @@ package blob
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"io/fs"
@@ -14,27 +15,41 @@ import (
 	"github.com/sandlot/sandlot/api"
 )
 
-const copyBufferSize = 256 << 10
+const (
+	copyBufferSize = 256 << 10
+	// drafts is the folder of the objects that are being written.
+	drafts = ".drafts"
+)
 
 // Write implements Store.
 func (f Folder) Write(_ context.Context, key string, r io.Reader) error {
-	err := f.write(f.path(key), r)
+	err := f.write(key, r)
 	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
 		return api.Errorf(api.CodeNoSpace, "the server's disk is full")
 	}
 	return err
 }
 
-func (f Folder) write(path string, r io.Reader) error {
-	file, err := create(path)
+// draftsOf returns the folder in which an object is written until it is whole.
+func (f Folder) draftsOf(key string) string { return f.path(drafts + "/" + key) }
+
+func (f Folder) write(key string, r io.Reader) error {
+	draft, path := filepath.Join(f.draftsOf(key), rand.Text()), f.path(key)
+	file, err := create(draft)
 	if err != nil {
 		return err
 	}
+	defer os.Remove(f.draftsOf(key)) //nolint:errcheck // another write of the key may be using it
+	defer os.Remove(draft)           //nolint:errcheck // it is gone if all went well
+
 	if _, err = io.CopyBuffer(struct{ io.Writer }{file}, r, make([]byte, copyBufferSize)); err == nil { // the file's ReadFrom has a small buffer
 		err = file.Sync()
 	}
-	if err := errors.Join(err, file.Close()); err != nil {
-		return errors.Join(err, os.Remove(path))
+	if err := errors.Join(err, file.Close(), os.MkdirAll(filepath.Dir(path), 0o700)); err != nil {
+		return err
+	}
+	if err := os.Rename(draft, path); err != nil {
+		return err
 	}
 	return f.syncFolders(filepath.Dir(path))
 }
