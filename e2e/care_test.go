@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -139,7 +137,7 @@ func TestAnEphemeralSandboxIsReapedWithoutHeartbeats(t *testing.T) {
 	task := s.task(sb, "sleep 300")
 	s.awaitState(sb, api.StateOff, "heartbeats")
 	expectProblem(t, s.request("POST", heartbeat, ""), api.CodeConflict, "off")
-	if _, err := os.Stat(filepath.Join(s.Data, "volumes", sb)); err == nil || task.InstanceID != first.InstanceID || s.resultOf(task).Status != api.StatusStopped {
+	if s.hasVolume(sb) || task.InstanceID != first.InstanceID || s.resultOf(task).Status != api.StatusStopped {
 		t.Errorf("its files remain, or its task gave %+v", s.resultOf(task))
 	}
 	if again := s.create(session); again != sb || s.sh(sb, "ls f").Stdout != "" || s.show(sb).InstanceID == first.InstanceID {
@@ -202,7 +200,7 @@ func TestAJobsSandboxComesAndGoesAroundItsCommands(t *testing.T) {
 		t.Error("a command beside the first got another sandbox")
 	}
 	testenv.Eventually(t, "it is gone", func() bool { return len(s.list("?scope=job")) == 0 })
-	if _, err := os.Stat(filepath.Join(s.Data, "volumes", first.SandboxID)); err == nil || s.wait(first.ID).Stdout != "1\n" {
+	if s.hasVolume(first.SandboxID) || s.wait(first.ID).Stdout != "1\n" {
 		t.Error("its files remain, or its output doesn't")
 	}
 	if third := job("ls f", http.StatusOK); third.Stdout != "" {
@@ -295,7 +293,7 @@ func TestALoweredCapShortensALifetimeAndRefusesNoOtherPatch(t *testing.T) {
 	s := newServer(t)
 	sb := s.with(api.Lifecycle{MaxLifetimeMS: 7_200_000})
 	s.stop()
-	must(t, os.WriteFile(filepath.Join(filepath.Dir(s.Data), "settings.toml"), []byte("[limits]\nmax_lifetime_ms = 3600000"), 0o644))
+	s.rewriteSettings("[limits]\nmax_lifetime_ms = 3600000")
 	s.start()
 	if got := value(s.Update(t.Context(), sb, api.SandboxPatch{Name: new("renamed")}))(t); got.Lifecycle.MaxLifetimeMS != 3_600_000 {
 		t.Errorf("its lifecycle is %+v", got.Lifecycle)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -22,11 +21,6 @@ func (s *server) successor(deleted string) string {
 	sb := s.create(api.SandboxSettings{Repos: []api.SandboxRepo{{Name: "app", Branch: "sandlot/" + deleted}}})
 	s.expect(sb, inApp+"git fetch -q origin 'refs/sandlot/saved/*:refs/saved/*'", "")
 	return sb
-}
-
-func (s *server) hasVolume(sandbox string) bool {
-	_, err := os.Stat(filepath.Join(s.Data, "volumes", sandbox))
-	return err == nil
 }
 
 func ephemeralApp() api.SandboxSettings {
@@ -113,7 +107,7 @@ func TestAVolumeThatCannotBeSavedIsKeptUntilItIs(t *testing.T) {
 	expectProblem(t, s.request("POST", "/v1/sandboxes/"+sb+"/save", ""), api.CodeUnavailable, "still unsaved")
 	expectProblem(t, s.request("POST", "/v1/sandboxes", `{"repos":[{"name":"app","branch":"sandlot/`+sb+`"}]}`), api.CodeConflict, "unsaved work")
 
-	head := filepath.Join(s.Data, "volumes", sb, "workspace", "repos", "app", ".git", "HEAD")
+	head := s.inWorkspace(sb, "repos/app/.git/HEAD")
 	must(t, os.Rename(head+".away", head))
 	value(s.Save(t.Context(), sb))(t)
 	if host.git("app", "log", "-1", "--format=%s", "sandlot/"+sb) != "precious" || s.hasVolume(sb) || len(s.eventsOf(sb, "sandbox.off")) != 2 {

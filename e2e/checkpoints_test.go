@@ -46,11 +46,15 @@ func (s *server) garbage(dryRun bool) (ids []string) {
 // newFolderServer starts a server whose volumes are folders, and who is bound by files' modes.
 func newFolderServer(t *testing.T, settings string) *server {
 	t.Parallel()
-	return newServer(t, options{identity: identity{ordinary: os.Geteuid() == 0}, settings: settings})
+	return newServer(t, options{identity: identity{ordinary: os.Geteuid() == 0 && onNative()}, settings: settings})
 }
 
 func forEachVolumeKind(t *testing.T, settings string, test func(*testing.T, *server)) {
 	t.Parallel()
+	if !onNative() {
+		test(t, newServer(t, options{settings: settings}))
+		return
+	}
 	t.Run("folders", func(t *testing.T) { test(t, newFolderServer(t, settings)) })
 	t.Run("btrfs", func(t *testing.T) {
 		t.Parallel()
@@ -325,7 +329,7 @@ func TestACheckpointKeepsItsImageFromGC(t *testing.T) {
 		t.Errorf("gc left the images %v", s.imageNames(false))
 	}
 
-	expectProblem(t, s.request("POST", "/v1/sandboxes", `{"image":"host","from_checkpoint":"`+c.ID+`"}`), api.CodeConflict, "notes")
+	expectProblem(t, s.request("POST", "/v1/sandboxes", `{"image":"`+tested.image+`","from_checkpoint":"`+c.ID+`"}`), api.CodeConflict, "notes")
 	created := s.create(api.SandboxSettings{FromCheckpoint: c.ID})
 	if forked != "old" || note(created) != "old" {
 		t.Errorf("the fork had the image %q, and the new sandbox has %q", forked, note(created))
@@ -340,7 +344,7 @@ func TestACheckpointKeepsItsImageFromGC(t *testing.T) {
 	value(io.Copy(zipped, exported))(t)
 	must(t, zipped.Close())
 	imported := value(s.ImportCheckpoint(ctx, &file, api.CheckpointRequest{}))(t)
-	expectProblem(t, s.request("POST", "/v1/sandboxes", `{"image":"host","from_checkpoint":"`+imported.ID+`"}`), api.CodeConflict, "notes")
+	expectProblem(t, s.request("POST", "/v1/sandboxes", `{"image":"`+tested.image+`","from_checkpoint":"`+imported.ID+`"}`), api.CodeConflict, "notes")
 	must(t, s.DeleteCheckpoint(ctx, c.ID))
 	if collect(); s.layersOnDisk() != 0 {
 		t.Errorf("%d layers are left", s.layersOnDisk())

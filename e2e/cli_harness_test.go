@@ -34,8 +34,16 @@ func newDesk(t *testing.T) desk {
 	d := desk{t: t, program: binary, work: t.TempDir(), data: data}
 	d.env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "SANDLOT_") })
 	d = d.with("SANDLOT_DATA=" + data.Path())
+	if !onNative() {
+		d.configure("")
+	}
 	t.Cleanup(d.tidy)
 	return d
+}
+
+// configure writes the settings of the desk's server.
+func (d desk) configure(settings string) {
+	must(d.t, os.WriteFile(d.data.Path("sandlot.toml"), []byte(withDriver(d.t, settings)), 0o600))
 }
 
 // with returns the same desk with more variables.
@@ -56,6 +64,9 @@ func (d desk) tidy() {
 		_ = server.Terminate()
 	}
 	d.awaitNoServer()
+	if tested.tidy != nil {
+		tested.tidy(&server{t: d.t, Data: d.data.Path()})
+	}
 }
 
 func (d desk) server() datadir.Holder {

@@ -84,7 +84,7 @@ func TestCLIThatIsKilledLeaksNothing(t *testing.T) {
 
 func TestCLIFailsWhenTheLogDroppedOutput(t *testing.T) {
 	d := newDesk(t)
-	must(t, os.WriteFile(d.data.Path("sandlot.toml"), []byte("[limits]\nlog_mb = 1"), 0o600))
+	d.configure("[limits]\nlog_mb = 1")
 	d.ok("create", "--name", "box")
 	flood := d.command("exec", "box", "head", "-c", "64M", "/dev/zero")
 	flood.Stdout = io.Discard

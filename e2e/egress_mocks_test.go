@@ -139,5 +139,5 @@ func speakFirst(conn *net.TCPConn) {
 
 // rewriteSettings takes effect at the server's next start.
 func (s *server) rewriteSettings(settings string) {
-	must(s.t, os.WriteFile(s.args[slices.Index(s.args, "--config")+1], []byte(settings), 0o644))
+	must(s.t, os.WriteFile(s.args[slices.Index(s.args, "--config")+1], []byte(withDriver(s.t, settings)), 0o644))
 }

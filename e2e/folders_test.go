@@ -76,7 +76,7 @@ func TestAFolderIsSharedBetweenRunningSandboxes(t *testing.T) {
 		s.expect(second, "cat /fixed/f", "bye")
 		must(t, s.Unmount(t.Context(), second, "/fixed"))
 		must(t, s.DeleteFolder(t.Context(), "team"))
-		if _, err := os.Stat(filepath.Join(s.Data, "volumes", "folder-"+folder.ID)); err == nil {
+		if s.hasVolume("folder-" + folder.ID) {
 			t.Errorf("the deleted folder's files remain")
 		}
 		s.folder(api.FolderRequest{Name: "team"})

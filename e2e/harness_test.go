@@ -59,7 +59,7 @@ func newServer(t *testing.T, opts ...options) *server {
 	if !strings.Contains(o.settings, "[volumes]") { // folders start sooner, and tests can look into them
 		o.settings += "\n[volumes]\nkind = \"folders\"\n"
 	}
-	must(t, os.WriteFile(settings, []byte(o.settings), 0o644))
+	must(t, os.WriteFile(settings, []byte(withDriver(t, o.settings)), 0o644))
 	o.identity.own(t, settings)
 	if raceEnabled {
 		must(t, os.Mkdir(s.Data, 0o700))
@@ -86,7 +86,9 @@ var hostReport = sync.OnceValues(func() ([]byte, error) {
 // requireSandboxes skips a test on a machine that can't run a sandbox.
 func requireSandboxes(t *testing.T) {
 	t.Helper()
-	if report, err := hostReport(); err != nil {
+	if !onNative() {
+		tested.settings(t)
+	} else if report, err := hostReport(); err != nil {
 		testenv.Missing(t, "this machine can't run sandboxes:\n%s", report)
 	}
 }
@@ -160,32 +162,22 @@ func (s *server) cleanUp() {
 	if s.process != nil {
 		s.stop()
 	}
+	if tested.tidy != nil && s.Client != nil {
+		tested.tidy(s)
+	}
 	must(s.t, cgroup.Remove(ctx, s.cgroups))
 }
 
 func (s *server) checkGuestLog(instance string) {
-	if log, _ := os.ReadFile(filepath.Join(s.Data, "instances", instance, "guest.log")); len(log) > 0 {
+	if instance == "" {
+		return
+	}
+	if log := tested.guestLog(s, instance); log != "" {
 		s.t.Errorf("a guest complained:\n%s", log)
 	}
 }
 
 func (s *server) logText() string { return string(value(os.ReadFile(s.log))(s.t)) }
-
-// instances returns the instances that hold anything on the host.
-func (s *server) instances() (ids []string) {
-	entries, _ := os.ReadDir(filepath.Join(s.Data, "instances"))
-	for _, entry := range entries {
-		ids = append(ids, entry.Name())
-	}
-	return ids
-}
-
-// guestPID returns the host's pid of a running sandbox's guest.
-func (s *server) guestPID(sandbox string) int {
-	sb := value(s.Sandbox(s.t.Context(), sandbox))(s.t)
-	record := value(os.ReadFile(filepath.Join(s.Data, "instances", sb.InstanceID, "guest")))(s.t)
-	return value(strconv.Atoi(strings.Fields(string(record))[1]))(s.t)
-}
 
 // peakMB returns the most memory that a process has ever had.
 func peakMB(t *testing.T, pid int) int {

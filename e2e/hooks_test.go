@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -19,7 +18,7 @@ func (s *server) eventsOf(sandbox string, kind api.EventType) []api.Event {
 
 // onVolume reads a file of a sandbox's from outside, which also works while it waits in the trash.
 func (s *server) onVolume(sandbox, name string) string {
-	text, _ := os.ReadFile(filepath.Join(s.Data, "volumes", sandbox, "workspace", name))
+	text, _ := os.ReadFile(s.inWorkspace(sandbox, name))
 	return string(text)
 }
 

@@ -26,10 +26,10 @@ type identity struct {
 }
 
 // forEachIdentity runs a test as root and as an ordinary user, with and without delegated
-// cgroups. Without root it can only be the user that it is.
+// cgroups. Without root it can only be the user that it is. Only the native driver depends on that.
 func forEachIdentity(t *testing.T, test func(*testing.T, identity)) {
 	identities := map[string]identity{"as oneself": {}}
-	if os.Geteuid() == 0 {
+	if os.Geteuid() == 0 && onNative() {
 		identities = map[string]identity{"root": {}, "user": {ordinary: true}, "user with cgroups": {ordinary: true, delegated: true}}
 	}
 	for name, id := range identities {

@@ -41,7 +41,7 @@ var _ = addAccess(map[string]accessRow{
 // forEachIDMap is forEachIdentity for what cgroups have no part in.
 func forEachIDMap(t *testing.T, test func(*testing.T, identity)) {
 	t.Run("as oneself", func(t *testing.T) { test(t, identity{}) })
-	if os.Geteuid() == 0 {
+	if os.Geteuid() == 0 && onNative() {
 		t.Run("as a user", func(t *testing.T) { test(t, identity{ordinary: true}) })
 	}
 }

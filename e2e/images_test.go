@@ -136,7 +136,7 @@ func TestImagesAreTheirWorkspacesOrTheirMembers(t *testing.T) {
 	s.kill()
 	s.start()
 	other.expect(other.create(), "cat /note", "the workspace's")
-	if image := value(elsewhere.DefaultImage(ctx))(t).Image; image != "host" {
+	if image := value(elsewhere.DefaultImage(ctx))(t).Image; image != tested.image {
 		t.Errorf("another workspace's default became %s", image)
 	}
 }

@@ -85,7 +85,7 @@ func TestFromInsideASandbox(t *testing.T) {
 
 	// A command that calls while the server is away is answered by the next one.
 	sb := s.create()
-	gate := filepath.Join(s.Data, "volumes", sb, "workspace", "go")
+	gate := s.inWorkspace(sb, "go")
 	c := s.background(sb, api.CommandRequest{Command: "echo up; until [ -e go ]; do sleep .01; done; rm go; " + roundTrip}, "up")
 	s.kill()
 	must(t, os.WriteFile(gate, nil, 0o666))

@@ -45,6 +45,7 @@ func TestASandboxCannotSeeTheHostOrItsNeighbours(t *testing.T) {
 }
 
 func TestASandboxCannotWriteToTheHost(t *testing.T) {
+	onlyOn(t, "native") // whose image is the host's folders
 	t.Parallel()
 	forEachIdentity(t, func(t *testing.T, id identity) {
 		toolchain := id.tempDir(t)

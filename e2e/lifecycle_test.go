@@ -29,7 +29,7 @@ func TestOnlyTheVolumeSurvivesStopAndRestart(t *testing.T) {
 	forEachIdentity(t, func(t *testing.T, id identity) {
 		s := newServer(t, options{identity: id})
 		sb := decode[api.Sandbox](t, s.request("POST", "/v1/sandboxes", "{}"), http.StatusCreated)
-		if sb.State != api.StateRunning || sb.Outcome != api.OutcomeCreated || sb.Image != "host" || sb.Driver != "native" {
+		if sb.State != api.StateRunning || sb.Outcome != api.OutcomeCreated || sb.Image != tested.image || sb.Driver != tested.name {
 			t.Fatalf("the new sandbox is %+v", sb)
 		}
 		for _, verb := range []string{"stop", "restart"} {
@@ -127,7 +127,7 @@ func TestDeleteKeepsTheVolumeInTheTrashAndPurgeDoesNot(t *testing.T) {
 		_, err := os.Stat(filepath.Join(append([]string{s.Data}, path...)...))
 		return err == nil
 	}
-	if !exists("volumes", deleted, "workspace", "f") || exists("volumes", purged) || exists("blobs", "logs", purged) {
+	if s.onVolume(deleted, "f") == "" || s.hasVolume(purged) || exists("blobs", "logs", purged) {
 		t.Error("want the deleted volume kept, and the purged one's volume and logs gone")
 	}
 	if s.output(kept.ID, api.Stdout) != numberedLines(1, 100000) {
@@ -141,7 +141,7 @@ func TestDeleteKeepsTheVolumeInTheTrashAndPurgeDoesNot(t *testing.T) {
 
 	s.stop()
 	s.start()
-	testenv.Eventually(t, "the trash is emptied", func() bool { return !exists("volumes", deleted) })
+	testenv.Eventually(t, "the trash is emptied", func() bool { return !s.hasVolume(deleted) })
 }
 
 func TestSlotsAreLimitedAndFreed(t *testing.T) {

@@ -33,6 +33,9 @@ func TestMain(m *testing.M) {
 }
 
 func buildAndRun(m *testing.M) (status int, err error) {
+	if err := chooseTestbed(); err != nil {
+		return 1, err
+	}
 	if scratch, err = os.MkdirTemp("", "sandlot-e2e-"); err != nil {
 		return 1, err
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -45,12 +44,13 @@ func TestPreflightNamesWhatWouldFailAndMakesNothing(t *testing.T) {
 	expectProblem(t, s.request("POST", "/v1/preflight", `{"requires": ["../bin/sh"]}`), api.CodeInvalid, "requires[0]")
 
 	sandboxes := value(client.Collect(s.Sandboxes(t.Context(), client.SandboxFilter{})))(t)
-	if volumes := value(os.ReadDir(filepath.Join(s.Data, "volumes")))(t); len(sandboxes)+len(volumes)+len(s.instances()) > 0 {
+	if volumes := tested.volumes(s); len(sandboxes)+len(volumes)+len(s.instances()) > 0 {
 		t.Errorf("preflight made %v, %v and %v", sandboxes, volumes, s.instances())
 	}
 }
 
 func TestPreflightFindsTheProgramsThatASandboxWould(t *testing.T) {
+	onlyOn(t, "native") // whose image is the host's folders
 	t.Parallel()
 	shown, hidden := identity{}.tempDir(t), identity{}.tempDir(t)
 	must(t, os.Chmod(shown, 0o755))
@@ -76,6 +76,7 @@ func TestPreflightSeesSlotsAndQuotas(t *testing.T) {
 }
 
 func TestALimitThatCannotBeEnforcedFailsPreflightOnlyIfAskedFor(t *testing.T) {
+	onlyOn(t, "native")
 	t.Parallel()
 	if os.Geteuid() != 0 {
 		t.Skip("only root can start a server that surely has no cgroup")

@@ -16,7 +16,16 @@ import (
 
 const processWarning = "can reach its credentials"
 
+// onlyWithoutEngine skips a test of the process driver, which would be the same on every testbed.
+func onlyWithoutEngine(t *testing.T) {
+	t.Helper()
+	if !onNative() {
+		t.Skip("it is about the process driver itself")
+	}
+}
+
 func newProcessServer(t *testing.T, settings string) *server {
+	onlyWithoutEngine(t)
 	return newServer(t, options{settings: settings, args: []string{"--driver", "process"}})
 }
 
@@ -91,6 +100,7 @@ func TestTheProcessDriverAtTheCommandLine(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it starts four servers")
 	}
+	onlyWithoutEngine(t)
 	d := newDesk(t)
 	settings := func(text string) { must(t, os.WriteFile(d.data.Path("sandlot.toml"), []byte(text), 0o600)) }
 	settings("driver = 'process'\n[egress]\ndefault = 'deny'")
@@ -131,6 +141,7 @@ func TestTheProcessDriverChecksOutRepositories(t *testing.T) {
 	if testing.Short() {
 		t.Skip("checkouts are the same on every driver")
 	}
+	onlyWithoutEngine(t)
 	s, host := newAppServer(t, "driver = 'process'")
 	sb := s.create(withApp())
 	s.expect(sb, inApp+"echo 2 >a; git commit -qam two; git push -q; echo 3 >a; git add a; mkdir build; echo 4 >build/b", "")

@@ -23,7 +23,7 @@ func TestANewServerAdoptsSandboxesAndTheirOutputIsWhole(t *testing.T) {
 		sb, paused := s.create(), s.create()
 		s.expect(paused, "echo kept >/tmp/f", "")
 		value(s.Pause(t.Context(), paused))(t)
-		before, inside := value(s.Sandbox(t.Context(), sb))(t), filepath.Join(s.Data, "volumes", sb, "workspace")
+		before, inside := value(s.Sandbox(t.Context(), sb))(t), s.inWorkspace(sb, "")
 
 		script := `echo once >>ran; seq 250; until [ -e go ]; do sleep .01; done; seq 251 500; touch finished; exit 7`
 		stream := s.events("POST", "/v1/sandboxes/"+sb+"/commands", asJSON(t, api.CommandRequest{Command: script, Background: "never"}))
@@ -87,7 +87,7 @@ func TestAKillDuringCreatesLeavesNothingStray(t *testing.T) {
 	}
 	testenv.Eventually(t, "instances appear", func() bool { return len(s.instances()) > 2 })
 	s.kill()
-	must(t, os.Mkdir(filepath.Join(s.Data, "instances", "stray"), 0o700))
+	tested.plantStray(s)
 	s.start()
 	creating.Wait()
 

@@ -114,7 +114,7 @@ func TestCreatingAgainConnectsUnlessTheSettingsDiffer(t *testing.T) {
 	first := post[api.Sandbox](s, "/v1/sandboxes", object{"scope": scope, "env": object{"A": "1", "B": "2"}, "lifecycle": object{"max_lifetime_ms": 1_800_000}}, http.StatusCreated)
 	s.act(first.ID, "pause", api.StatePaused)
 	defaults := object{"on_run_end": "keep", "ready_timeout_ms": 20_000, "idle_pause_ms": 900_000}
-	for _, same := range []object{{"scope": scope}, {"scope": scope, "image": "host", "env": object{"A": "1"}}, {"scope": scope, "lifecycle": defaults}} {
+	for _, same := range []object{{"scope": scope}, {"scope": scope, "image": tested.image, "env": object{"A": "1"}}, {"scope": scope, "lifecycle": defaults}} {
 		if got := post[api.Sandbox](s, "/v1/sandboxes", same, http.StatusOK); got.ID != first.ID || got.Outcome != api.OutcomeConnected || got.State != api.StateRunning {
 			t.Errorf("%v gave %+v", same, got)
 		}

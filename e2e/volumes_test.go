@@ -16,6 +16,7 @@ const onBtrfs = "[volumes]\nkind = \"btrfs\"\n"
 
 func requireBtrfs(t *testing.T) {
 	t.Helper()
+	onlyOn(t, "native")
 	if os.Geteuid() != 0 {
 		t.Skip("only root has btrfs volumes")
 	}

@@ -5,8 +5,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -201,7 +199,7 @@ func TestAClosedAddressIsRefusedAtCreationAndAtEachDial(t *testing.T) {
 	s.attempted(w, api.DeliveryDelivered, 1)
 
 	s.stop()
-	must(t, os.WriteFile(filepath.Join(filepath.Dir(s.Data), "settings.toml"), nil, 0o644))
+	s.rewriteSettings("")
 	s.start()
 	for _, url := range []string{r.URL, byName} {
 		expectProblem(t, s.request("POST", "/v1/webhooks", `{"url":"`+url+`"}`), api.CodePolicyDenied, "allow_private")
@@ -215,7 +213,7 @@ func TestAClosedAddressIsRefusedAtCreationAndAtEachDial(t *testing.T) {
 func TestTheCommandLineManagesWebhooks(t *testing.T) {
 	r := newReceiver(t).fail(1000)
 	d := newDesk(t)
-	must(t, os.WriteFile(d.data.Path("sandlot.toml"), []byte(openLoopback), 0o644))
+	d.configure(openLoopback)
 	id, secret, _ := strings.Cut(d.ok("webhook", "create", "--type", "sandbox.created", r.URL), " ")
 	if listed := d.ok("webhook", "ls"); !strings.HasPrefix(secret, "whsec_") || !strings.Contains(listed, id+"  "+r.URL+"  sandbox.created") {
 		t.Errorf("the secret is %q, and the list %s", secret, listed)
