@@ -31,10 +31,11 @@ type Driver interface {
 	// failure the caller calls Destroy.
 	Start(ctx context.Context, spec Spec) error
 
-	// Connect returns a byte stream to the guest. With Isolation, the workload can't reach it.
+	// Connect returns a byte stream to the guest. With Shield, the workload can't reach it.
 	Connect(ctx context.Context, instance string) (net.Conn, error)
 
-	// Alive returns false only on evidence that the instance is gone. An error means unknown.
+	// Alive returns false only on evidence that the instance is gone. An error means unknown,
+	// and an *api.Error becomes the sandbox's reason meanwhile, as does one from Destroy.
 	Alive(ctx context.Context, instance string) (bool, error)
 
 	// Destroy ends the instance and frees all that it holds, except the volume. It returns nil
@@ -49,6 +50,23 @@ type Driver interface {
 
 	// Close frees the driver's own resources, and leaves instances running.
 	Close() error
+}
+
+// Explainer is a Driver that can tell why an instance has gone.
+type Explainer interface {
+	// WhyEnded is asked after Alive has returned false, and before Destroy. It returns a phrase
+	// such as "its Pod was evicted", or nothing.
+	WhyEnded(ctx context.Context, instance string) string
+}
+
+// Suspender is a Driver that can stop a whole box, the guest included, and keep its memory. It is
+// used if the driver declares Suspend. Both calls can be repeated.
+type Suspender interface {
+	// Suspend comes after the guest has paused the workload, and may cut every connection. The
+	// instance stays Alive, and can be checkpointed and destroyed.
+	Suspend(ctx context.Context, instance string) error
+	// Wake returns once the guest can be connected to again.
+	Wake(ctx context.Context, instance string) error
 }
 
 // Spec describes one instance.
@@ -66,6 +84,16 @@ type Spec struct {
 	// RootOnly leaves the volume's folders unmounted, so that all writes go to the root. It is for building
 	// images, so commands run as root, even where that is the only id.
 	RootOnly bool
+
+	// OnWait may be nil. Drivers call Waiting.
+	OnWait func(reason string) `json:"-"`
+}
+
+// Waiting tells the user why Start is taking long, until it returns or gives another reason.
+func (s Spec) Waiting(reason string) {
+	if s.OnWait != nil {
+		s.OnWait(reason)
+	}
 }
 
 // Root is an image, unpacked on the server's machine.
@@ -74,62 +102,4 @@ type Root struct {
 	// seen inside if the server is root, and are the server's own otherwise.
 	Layers []string
 	Env    map[string]string
-}
-
-// Capabilities is what a driver can do on this host.
-type Capabilities struct {
-	DefaultImage string
-
-	CPULimit    Support
-	MemoryLimit Support
-	PIDLimit    Support
-	DiskLimit   Support
-	Pause       Support
-	Root        Support // commands can run as root inside
-	HostMounts  Support
-	Images      Support // given as Spec.Root
-	Hardening   Support
-	Persistence Support // of the root file system's changes
-	Isolation   Support // commands can't see the host, or end or trace the guest
-}
-
-// Support says whether a driver has a capability. The zero value means that it doesn't.
-type Support struct {
-	OK  bool
-	Why string // the cause and the cure, when it doesn't
-}
-
-// Supported is the Support of a capability that is there.
-func Supported() Support { return Support{OK: true} }
-
-// Require returns nil if the capability is there, and otherwise the refusal of what.
-func (s Support) Require(what string) error {
-	if s.OK {
-		return nil
-	}
-	return api.Errorf(api.CodeUnsupported, "%s isn't available here: %s", what, s.Why)
-}
-
-// Admit refuses a spec that asks for something that isn't among the capabilities.
-func (c Capabilities) Admit(spec Spec) error {
-	for _, need := range []struct {
-		asked   bool
-		what    string
-		support Support
-	}{
-		{spec.Resources.CPUs != 0, "resources.cpus", c.CPULimit},
-		{spec.Resources.MemoryMB != 0, "resources.memory_mb", c.MemoryLimit},
-		{spec.Resources.PIDs != 0, "resources.pids", c.PIDLimit},
-		{spec.Resources.DiskMB != 0, "resources.disk_mb", c.DiskLimit},
-		{len(spec.Mounts) != 0, "mounts", c.HostMounts},
-		{spec.AllowRoot, "root", c.Root},
-		{spec.Root != nil, "image", c.Images},
-		{spec.Hardened, "hardened", c.Hardening},
-		{spec.Persist == api.PersistEverything, "persist: everything", c.Persistence},
-	} {
-		if need.asked && !need.support.OK {
-			return need.support.Require(need.what)
-		}
-	}
-	return nil
 }

@@ -3,7 +3,6 @@ package drivertest
 import (
 	"context"
 	"strings"
-	"testing"
 
 	"github.com/sandlot/sandlot/driver"
 	"github.com/sandlot/sandlot/internal/ident"
@@ -14,14 +13,14 @@ import (
 
 // box is a started instance, with a link to its guest.
 type box struct {
-	t      *testing.T
+	t      tester
 	driver driver.Driver
 	spec   driver.Spec
 	link   *link.Link
 }
 
 // start fills in the ids that spec lacks, and removes the instance and its volume after the test.
-func start(t *testing.T, d driver.Driver, spec driver.Spec) *box {
+func start(t tester, d driver.Driver, spec driver.Spec) *box {
 	t.Helper()
 	if spec.Sandbox == "" {
 		spec.Sandbox = ident.New()
@@ -142,7 +141,16 @@ func (j *job) stop() *job {
 	return j.wait()
 }
 
-func must(t *testing.T, err error) {
+func awaitClosed(t tester, l *link.Link) {
+	t.Helper()
+	select {
+	case <-l.Closed():
+	case <-t.Context().Done():
+		t.Fatal("the connection to the guest stayed open")
+	}
+}
+
+func must(t tester, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"testing"
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/driver"
@@ -14,7 +13,7 @@ import (
 
 // startIf starts spec if the driver declares support for it. Otherwise it checks that the driver
 // refuses with its reason, and returns nil.
-func startIf(t *testing.T, d driver.Driver, support driver.Support, spec driver.Spec) *box {
+func startIf(t tester, d driver.Driver, support driver.Support, spec driver.Spec) *box {
 	t.Helper()
 	if support.OK {
 		return start(t, d, spec)
@@ -26,21 +25,34 @@ func startIf(t *testing.T, d driver.Driver, support driver.Support, spec driver.
 	return nil
 }
 
-func requireIsolation(t *testing.T, d driver.Driver) {
-	if support := d.Capabilities().Isolation; !support.OK {
-		t.Skip("the driver doesn't isolate: " + support.Why)
+// startLimited is startIf for a limit. Only a shielded guest is sure to survive running into one.
+func startLimited(t tester, d driver.Driver, support driver.Support, limit api.Resources) *box {
+	t.Helper()
+	if support.OK {
+		requireShield(t, d)
+	}
+	return startIf(t, d, support, driver.Spec{Resources: limit})
+}
+
+func requireShield(t tester, d driver.Driver) {
+	if support := d.Capabilities().Shield; !support.OK {
+		t.Skip("the driver doesn't shield the guest: " + support.Why)
 	}
 }
 
-func sandboxesAreApart(t *testing.T, d driver.Driver) {
-	requireIsolation(t, d)
+func sandboxesAreApart(t tester, d driver.Driver) {
 	one, other := start(t, d, driver.Spec{}), start(t, d, driver.Spec{})
+	one.expect(`touch ours ~/ours `+tmp+`/ours`, "")
+	other.expect(`ls ours ~/ours `+tmp+`/ours 2>/dev/null; :`, "")
+	if !d.Capabilities().Shield.OK {
+		return
+	}
 	one.expect(`touch /workspace/mine ~/mine /tmp/mine /dev/shm/mine; sleep 300 &`, "")
 	other.expect(`ls /workspace/mine ~/mine /tmp/mine /dev/shm/mine 2>/dev/null; cat /proc/[0-9]*/comm 2>/dev/null | sed -n /^sleep$/p`, "")
 }
 
-func theWorkloadCannotHarmTheGuest(t *testing.T, d driver.Driver) {
-	requireIsolation(t, d)
+func theWorkloadCannotHarmTheGuest(t tester, d driver.Driver) {
+	requireShield(t, d)
 	b := start(t, d, driver.Spec{})
 	b.sh(`for s in $(seq 1 64); do kill -$s 1; done; prlimit --pid 1 --nofile=0; renice 19 1; kill -9 -1`)
 	b.expect(`cat /proc/1/environ /proc/1/exe 2>/dev/null; ls /proc/1/fd 2>/dev/null; ls /proc/self/fd`, "0\n1\n2\n3")
@@ -52,8 +64,8 @@ func theWorkloadCannotHarmTheGuest(t *testing.T, d driver.Driver) {
 	}
 }
 
-func memoryLimit(t *testing.T, d driver.Driver) {
-	b := startIf(t, d, d.Capabilities().MemoryLimit, driver.Spec{Resources: api.Resources{MemoryMB: 32}})
+func memoryLimit(t tester, d driver.Driver) {
+	b := startLimited(t, d, d.Capabilities().MemoryLimit, api.Resources{MemoryMB: 32})
 	if b == nil {
 		return
 	}
@@ -67,8 +79,8 @@ func memoryLimit(t *testing.T, d driver.Driver) {
 	b.expect(`rm /tmp/full /dev/shm/full; echo usable`, "usable")
 }
 
-func pidLimit(t *testing.T, d driver.Driver) {
-	b := startIf(t, d, d.Capabilities().PIDLimit, driver.Spec{Resources: api.Resources{PIDs: 32}})
+func pidLimit(t tester, d driver.Driver) {
+	b := startLimited(t, d, d.Capabilities().PIDLimit, api.Resources{PIDs: 32})
 	if b == nil {
 		return
 	}
@@ -89,8 +101,8 @@ func pidLimit(t *testing.T, d driver.Driver) {
 	}
 }
 
-func cpuLimit(t *testing.T, d driver.Driver) {
-	b := startIf(t, d, d.Capabilities().CPULimit, driver.Spec{Resources: api.Resources{CPUs: 0.1}})
+func cpuLimit(t tester, d driver.Driver) {
+	b := startLimited(t, d, d.Capabilities().CPULimit, api.Resources{CPUs: 0.1})
 	if b == nil {
 		return
 	}
@@ -102,13 +114,13 @@ func cpuLimit(t *testing.T, d driver.Driver) {
 	}
 }
 
-func diskLimit(t *testing.T, d driver.Driver) {
-	if b := startIf(t, d, d.Capabilities().DiskLimit, driver.Spec{Resources: api.Resources{DiskMB: 32}}); b != nil {
+func diskLimit(t tester, d driver.Driver) {
+	if b := startLimited(t, d, d.Capabilities().DiskLimit, api.Resources{DiskMB: 32}); b != nil {
 		b.expect(`head -c 100M /dev/urandom >big 2>/dev/null || echo full; rm big`, "full")
 	}
 }
 
-func root(t *testing.T, d driver.Driver) {
+func root(t tester, d driver.Driver) {
 	asRoot := wire.Spec{Script: `id -u; touch f; chown 7 f; stat -c %u f`, Root: true}
 	if j := start(t, d, driver.Spec{}).begin(asRoot).wait(); j.exit.Code == 0 {
 		t.Fatalf("root ran without being allowed: %q", j.output)
@@ -120,10 +132,10 @@ func root(t *testing.T, d driver.Driver) {
 	if j := b.begin(asRoot).wait(); j.output != "0\n7\n" {
 		t.Fatalf("root gave %+v and %q", *j.exit, j.output)
 	}
-	b.expect(`id -u; grep CapEff /proc/self/status | tr -d '\t'`, "1000\nCapEff:0000000000000000")
+	b.expect(`[ $(id -u) != 0 ] && grep CapEff /proc/self/status | tr -d '\t'`, "CapEff:0000000000000000")
 }
 
-func hostMounts(t *testing.T, d driver.Driver) {
+func hostMounts(t tester, d driver.Driver) {
 	live, fixed := t.TempDir(), t.TempDir()
 	must(t, os.MkdirAll(filepath.Join(live, ".git"), 0o755))
 	must(t, os.WriteFile(filepath.Join(fixed, "f"), []byte("fixed"), 0o600))
@@ -147,7 +159,7 @@ func hostMounts(t *testing.T, d driver.Driver) {
 	}
 }
 
-func numbers(t *testing.T, text string) (all []int64) {
+func numbers(t tester, text string) (all []int64) {
 	t.Helper()
 	for word := range strings.FieldsSeq(text) {
 		if n, err := strconv.ParseInt(word, 10, 64); err == nil {

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"testing"
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/driver"
@@ -15,23 +14,19 @@ import (
 	"github.com/sandlot/sandlot/internal/wire"
 )
 
-func checkpoints(t *testing.T, d driver.Driver) {
-	t.Run("AForkStandsAlone", func(t *testing.T) { aForkStandsAlone(t, d) })
-	t.Run("ACloneReplacesAVolume", func(t *testing.T) { aCloneReplacesAVolume(t, d) })
-	t.Run("AnExportCanBeImported", func(t *testing.T) { anExportCanBeImported(t, d) })
-	t.Run("ALayerHoldsTheRootsChanges", func(t *testing.T) { aLayerHoldsTheRootsChanges(t, d) })
-}
-
-func checkpointer(t *testing.T, d driver.Driver) driver.Checkpointer {
+func checkpointer(t tester, d driver.Driver) driver.Checkpointer {
+	if support := d.Capabilities().Checkpoints; !support.OK {
+		t.Skip("the driver keeps no checkpoints: " + support.Why)
+	}
 	c, ok := d.(driver.Checkpointer)
 	if !ok {
-		t.Skip("the driver keeps no checkpoints")
+		t.Fatal("the driver declares Checkpoints, and is no driver.Checkpointer")
 	}
 	return c
 }
 
 // newCheckpointID returns an id whose checkpoint is removed after the test.
-func newCheckpointID(t *testing.T, c driver.Checkpointer) string {
+func newCheckpointID(t tester, c driver.Checkpointer) string {
 	id := ident.New()
 	t.Cleanup(func() { must(t, c.RemoveCheckpoint(context.Background(), id)) })
 	return id
@@ -48,7 +43,7 @@ func (b *box) checkpoint() string {
 	return id
 }
 
-func fork(t *testing.T, d driver.Driver, checkpoint string) *box {
+func fork(t tester, d driver.Driver, checkpoint string) *box {
 	t.Helper()
 	sandbox := ident.New()
 	t.Cleanup(func() { must(t, d.RemoveVolume(context.Background(), sandbox)) })
@@ -56,7 +51,7 @@ func fork(t *testing.T, d driver.Driver, checkpoint string) *box {
 	return start(t, d, driver.Spec{Sandbox: sandbox})
 }
 
-func aForkStandsAlone(t *testing.T, d driver.Driver) {
+func aForkStandsAlone(t tester, d driver.Driver) {
 	c, parent := checkpointer(t, d), start(t, d, driver.Spec{})
 	parent.expect(`mkdir d; echo 1 >d/x; echo home >~/h; sleep 300 &`, "")
 	checkpoint := parent.checkpoint()
@@ -73,7 +68,7 @@ func aForkStandsAlone(t *testing.T, d driver.Driver) {
 	}
 }
 
-func aCloneReplacesAVolume(t *testing.T, d driver.Driver) {
+func aCloneReplacesAVolume(t tester, d driver.Driver) {
 	c, b := checkpointer(t, d), start(t, d, driver.Spec{})
 	b.expect(`echo 1 >kept; touch gone`, "")
 	before := b.checkpoint()
@@ -94,7 +89,21 @@ func aCloneReplacesAVolume(t *testing.T, d driver.Driver) {
 	start(t, d, driver.Spec{Sandbox: b.spec.Sandbox}).expect(`cat kept; ls; [ ! -e ~/new ]`, "1\ngone\nkept")
 }
 
-func anExportCanBeImported(t *testing.T, d driver.Driver) {
+func aStoppedSandboxCanBeCheckpointed(t tester, d driver.Driver) {
+	c, b := checkpointer(t, d), start(t, d, driver.Spec{})
+	b.expect(`echo off >f; ln -s f l`, "")
+	must(t, d.Destroy(t.Context(), b.spec.Instance))
+	still := func() (func(), error) { return func() {}, nil }
+	first, second, unstarted := newCheckpointID(t, c), newCheckpointID(t, c), ident.New()
+	must(t, c.Checkpoint(t.Context(), b.spec.Sandbox, first, still))
+
+	t.Cleanup(func() { must(t, d.RemoveVolume(context.Background(), unstarted)) })
+	must(t, c.Clone(t.Context(), first, unstarted))
+	must(t, c.Checkpoint(t.Context(), unstarted, second, still))
+	fork(t, d, second).expect(`cat l`, "off")
+}
+
+func anExportCanBeImported(t tester, d driver.Driver) {
 	c, b := checkpointer(t, d), start(t, d, driver.Spec{})
 	b.expect(`mkdir d; echo text >d/f; ln d/f g; chmod 640 g`, "")
 	var archive bytes.Buffer
@@ -114,7 +123,7 @@ func anExportCanBeImported(t *testing.T, d driver.Driver) {
 	}
 }
 
-func aLayerHoldsTheRootsChanges(t *testing.T, d driver.Driver) {
+func aLayerHoldsTheRootsChanges(t tester, d driver.Driver) {
 	layerer, ok := d.(driver.Layerer)
 	if caps := d.Capabilities(); !ok || !caps.Images.OK || !caps.Persistence.OK {
 		t.Skip("the driver builds no images")

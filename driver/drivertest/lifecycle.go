@@ -3,7 +3,6 @@ package drivertest
 import (
 	"slices"
 	"strings"
-	"testing"
 	"time"
 
 	"github.com/sandlot/sandlot/api"
@@ -19,10 +18,10 @@ const sleepers = `for p in /proc/[0-9]*; do [ $p/cwd -ef . ] && tr '\0' ' ' <$p/
 // tmp is an instance's own folder for scratch files, as a word of a script.
 const tmp = `"${TMPDIR:-/tmp}"`
 
-func runsACommandAsTheUser(t *testing.T, d driver.Driver) {
+func runsACommandAsTheUser(t tester, d driver.Driver) {
 	b := start(t, d, driver.Spec{})
 	b.expect(`echo x >f; echo y >~/g; [ -O f ] && [ -O ~/g ]`, "")
-	if d.Capabilities().Isolation.OK {
+	if d.Capabilities().Shield.OK {
 		b.expect(`id -u; pwd; echo $HOME; stat -c %u f ~/g`, "1000\n/workspace\n"+api.HomeDir+"\n1000\n1000")
 	}
 	for cwd, want := range map[string]string{api.WorkspaceDir: "x\n", api.HomeDir: "y\n"} {
@@ -36,7 +35,7 @@ func runsACommandAsTheUser(t *testing.T, d driver.Driver) {
 	}
 }
 
-func onlyTheVolumeSurvivesAnInstance(t *testing.T, d driver.Driver) {
+func onlyTheVolumeSurvivesAnInstance(t tester, d driver.Driver) {
 	first := start(t, d, driver.Spec{})
 	first.expect(`echo a >f; echo b >~/f; echo c >`+tmp+`/f; sleep 300 >/dev/null &`, "")
 	must(t, d.Destroy(t.Context(), first.spec.Instance))
@@ -45,7 +44,7 @@ func onlyTheVolumeSurvivesAnInstance(t *testing.T, d driver.Driver) {
 	second.expect(`cat f ~/f; ls -A `+tmp+`; `+sleepers, "a\nb")
 }
 
-func removingAVolumeErasesIt(t *testing.T, d driver.Driver) {
+func removingAVolumeErasesIt(t tester, d driver.Driver) {
 	first := start(t, d, driver.Spec{})
 	first.expect(`mkdir -p locked/in; touch locked/in/f ~/f; chmod 0 locked/in locked; ln -s / root`, "")
 	must(t, d.Destroy(t.Context(), first.spec.Instance))
@@ -55,7 +54,7 @@ func removingAVolumeErasesIt(t *testing.T, d driver.Driver) {
 	start(t, d, driver.Spec{Sandbox: first.spec.Sandbox}).expect(`ls -d locked root ~/f 2>/dev/null | wc -l`, "0")
 }
 
-func destroyIsConfirmedAndRepeatable(t *testing.T, d driver.Driver) {
+func destroyIsConfirmedAndRepeatable(t tester, d driver.Driver) {
 	b := start(t, d, driver.Spec{})
 	b.begin(wire.Spec{Script: `trap '' TERM; echo up; sleep 300`}).until("up")
 	if d.Capabilities().Pause.OK {
@@ -65,7 +64,7 @@ func destroyIsConfirmedAndRepeatable(t *testing.T, d driver.Driver) {
 
 	must(t, d.Destroy(t.Context(), b.spec.Instance))
 	expectPresent(t, d, b.spec.Instance, false)
-	<-b.link.Closed()
+	awaitClosed(t, b.link)
 	if b.connect(2) == nil {
 		t.Error("connected to a destroyed instance")
 	}
@@ -73,7 +72,7 @@ func destroyIsConfirmedAndRepeatable(t *testing.T, d driver.Driver) {
 	must(t, d.Destroy(t.Context(), ident.New()))
 }
 
-func expectPresent(t *testing.T, d driver.Driver, instance string, want bool) {
+func expectPresent(t tester, d driver.Driver, instance string, want bool) {
 	t.Helper()
 	alive, err := d.Alive(t.Context(), instance)
 	must(t, err)
@@ -84,13 +83,13 @@ func expectPresent(t *testing.T, d driver.Driver, instance string, want bool) {
 	}
 }
 
-func startReplacesAnInterruptedStart(t *testing.T, d driver.Driver) {
+func startReplacesAnInterruptedStart(t tester, d driver.Driver) {
 	first := start(t, d, driver.Spec{})
 	start(t, d, first.spec).expect("echo again", "again")
-	<-first.link.Closed()
+	awaitClosed(t, first.link)
 }
 
-func anotherDriverAdoptsAnInstance(t *testing.T, d, successor driver.Driver) {
+func anotherDriverAdoptsAnInstance(t tester, d, successor driver.Driver) {
 	b := start(t, d, driver.Spec{})
 	j := b.begin(wire.Spec{Script: `mkfifo go; echo one; read _ <go; echo two; exit 3`}).until("one\n")
 	must(t, b.link.Close())
@@ -110,18 +109,18 @@ func anotherDriverAdoptsAnInstance(t *testing.T, d, successor driver.Driver) {
 	expectPresent(t, d, b.spec.Instance, false)
 }
 
-func aLaterEpochEvictsAnEarlierOne(t *testing.T, d driver.Driver) {
+func aLaterEpochEvictsAnEarlierOne(t tester, d driver.Driver) {
 	b := start(t, d, driver.Spec{})
 	earlier := b.link
 	must(t, b.connect(5))
-	<-earlier.Closed()
+	awaitClosed(t, earlier)
 	if err := b.connect(4); api.CodeOf(err) != api.CodeConflict {
 		t.Fatalf("an earlier epoch got %v, want a conflict", err)
 	}
 	b.expect("echo still", "still")
 }
 
-func aRetriedStartRunsOnce(t *testing.T, d driver.Driver) {
+func aRetriedStartRunsOnce(t tester, d driver.Driver) {
 	b := start(t, d, driver.Spec{})
 	spec := wire.Spec{Script: "echo ran >>log; echo done"}
 	j := b.begin(spec)
@@ -133,7 +132,7 @@ func aRetriedStartRunsOnce(t *testing.T, d driver.Driver) {
 	b.expect("cat log", "ran")
 }
 
-func stopEndsTheWholeTreeAndNoOther(t *testing.T, d driver.Driver) {
+func stopEndsTheWholeTreeAndNoOther(t tester, d driver.Driver) {
 	b := start(t, d, driver.Spec{})
 	b.expect(`sleep 300 &`, "")
 	j := b.begin(wire.Spec{Script: `sleep 301 & setsid sleep 302 & (setsid sh -c 'trap "" TERM; echo up; exec sleep 303' &); wait`})
@@ -143,7 +142,7 @@ func stopEndsTheWholeTreeAndNoOther(t *testing.T, d driver.Driver) {
 	b.expect(sleepers, "300")
 }
 
-func pauseHoldsWorkAndDeadlines(t *testing.T, d driver.Driver) {
+func pauseHoldsWorkAndDeadlines(t tester, d driver.Driver) {
 	if support := d.Capabilities().Pause; !support.OK {
 		t.Skip("the driver can't pause: " + support.Why)
 	}
@@ -171,7 +170,35 @@ func pauseHoldsWorkAndDeadlines(t *testing.T, d driver.Driver) {
 	}
 }
 
-func drainEndsEverything(t *testing.T, d driver.Driver) {
+func aSuspendedBoxCarriesOn(t tester, d driver.Driver) {
+	if support := d.Capabilities().Suspend; !support.OK {
+		t.Skip("the driver suspends no box: " + support.Why)
+	}
+	suspender, ok := d.(driver.Suspender)
+	if !ok {
+		t.Fatal("the driver declares Suspend, and is no driver.Suspender")
+	}
+	b := start(t, d, driver.Spec{})
+	j := b.begin(wire.Spec{Script: `mkfifo go; echo one; read _ <go; echo two`}).until("one\n")
+	b.call(wire.OpPause)
+	must(t, b.link.Close())
+	for range 2 {
+		must(t, suspender.Suspend(t.Context(), b.spec.Instance))
+	}
+	expectPresent(t, d, b.spec.Instance, true)
+	for range 2 {
+		must(t, suspender.Wake(t.Context(), b.spec.Instance))
+	}
+	must(t, b.connect(1))
+	b.call(wire.OpResume)
+	b.expect("echo >go", "")
+	j.attach(nil)
+	if j.wait(); j.output != "one\ntwo\n" {
+		t.Fatalf("after waking the command gave %+v and %q", *j.exit, j.output)
+	}
+}
+
+func drainEndsEverything(t tester, d driver.Driver) {
 	b := start(t, d, driver.Spec{})
 	b.expect(`mkfifo up; (trap 'echo bye >leftover; exit' TERM; echo >up; sleep 300 & wait) >/dev/null 2>&1 & read _ <up`, "")
 	j := b.begin(wire.Spec{Script: `trap 'echo last words; exit 9' TERM; echo up; sleep 300 & wait`}).until("up")

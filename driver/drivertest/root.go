@@ -5,7 +5,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"testing"
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/driver"
@@ -13,7 +12,7 @@ import (
 )
 
 // layerOf returns a layer with these files, and a few of this machine's programs with their libraries.
-func layerOf(t *testing.T, files map[string]string, programs ...string) string {
+func layerOf(t tester, files map[string]string, programs ...string) string {
 	dir := t.TempDir()
 	put := func(path string, content []byte) {
 		must(t, os.MkdirAll(filepath.Join(dir, filepath.Dir(path)), 0o755))
@@ -39,7 +38,7 @@ func layerOf(t *testing.T, files map[string]string, programs ...string) string {
 	return dir
 }
 
-func tinyRoot(t *testing.T) *driver.Root {
+func tinyRoot(t tester) *driver.Root {
 	return &driver.Root{Env: map[string]string{"PATH": "/bin", "FROM": "image"}, Layers: []string{
 		layerOf(t, map[string]string{"/etc/passwd": "daemon:x:1:1::/:/bin/sh", "/etc/motd": "lower", "/workspace/src/seed": "seeded"}, "sh", "cat", "id", "rm"),
 		layerOf(t, map[string]string{"/etc/motd": "upper"}),
@@ -62,7 +61,7 @@ func (b *box) asRoot(script string) {
 	}
 }
 
-func images(t *testing.T, d driver.Driver) {
+func images(t tester, d driver.Driver) {
 	caps := d.Capabilities()
 	b := startIf(t, d, caps.Images, driver.Spec{Root: tinyRoot(t), AllowRoot: caps.Root.OK})
 	if b == nil {
@@ -75,7 +74,7 @@ func images(t *testing.T, d driver.Driver) {
 	b.again().expect(`echo $(id -u) $(cat /etc/motd) src/* /tmp/*`, "1000 upper src/* /tmp/*")
 }
 
-func persistence(t *testing.T, d driver.Driver) {
+func persistence(t tester, d driver.Driver) {
 	caps := d.Capabilities()
 	b := startIf(t, d, caps.Persistence, driver.Spec{Persist: api.PersistEverything})
 	if b == nil {
@@ -93,7 +92,7 @@ func persistence(t *testing.T, d driver.Driver) {
 	}
 }
 
-func hardening(t *testing.T, d driver.Driver) {
+func hardening(t tester, d driver.Driver) {
 	caps := d.Capabilities()
 	specs := []driver.Spec{{Hardened: true}}
 	if caps.Images.OK {

@@ -29,6 +29,9 @@ const helloTimeout = 10 * time.Second
 
 // Guest answers the server's calls.
 type Guest struct {
+	// Unready has servers refused, so that none takes a start that was cut short for a whole one.
+	Unready atomic.Bool
+
 	commands *commands.Table
 	handlers map[wire.Op]wire.Handler
 	trimmer  trimmer
@@ -84,12 +87,13 @@ func (g *Guest) Serve(listener net.Listener) error {
 		case err != nil:
 			time.Sleep(100 * time.Millisecond) // out of descriptors, which is no reason to end the sandbox
 		default:
-			go g.serve(conn)
+			go g.ServeConn(conn)
 		}
 	}
 }
 
-func (g *Guest) serve(conn net.Conn) {
+// ServeConn answers one connection, until it ends.
+func (g *Guest) ServeConn(conn net.Conn) {
 	defer conn.Close()
 	if g.greet(conn) != nil {
 		return
@@ -123,8 +127,10 @@ func (g *Guest) greet(conn net.Conn) error {
 	if err := s.Recv(&hello); err != nil {
 		return err
 	}
-	if err := g.admit(conn, hello.Epoch); err != nil {
-		return errors.Join(err, s.SendError(err))
+	if !hello.Aside {
+		if err := g.admit(conn, hello.Epoch); err != nil {
+			return errors.Join(err, s.SendError(err))
+		}
 	}
 	welcome := wire.Welcome{Version: wire.Version, Features: slices.Collect(maps.Keys(g.handlers)), Commands: g.commands.IDs()}
 	if err := s.Send(welcome); err != nil {
@@ -137,6 +143,9 @@ func (g *Guest) greet(conn net.Conn) error {
 func (g *Guest) admit(conn net.Conn, epoch int64) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if g.Unready.Load() {
+		return api.Errorf(api.CodeUnavailable, "the guest is waiting for its volume")
+	}
 	if epoch < g.epoch {
 		return api.Errorf(api.CodeConflict, "the guest belongs to a server of epoch %d, which is later than %d", g.epoch, epoch)
 	}

@@ -33,10 +33,19 @@ type Link struct {
 
 // New greets the guest at the other end of conn, which it takes over.
 func New(ctx context.Context, conn net.Conn, epoch int64) (*Link, error) {
+	return greet(ctx, conn, wire.Hello{Epoch: epoch})
+}
+
+// Aside is New for a driver's own calls. It evicts no server, and gets no upcalls.
+func Aside(ctx context.Context, conn net.Conn) (*Link, error) {
+	return greet(ctx, conn, wire.Hello{Aside: true})
+}
+
+func greet(ctx context.Context, conn net.Conn, hello wire.Hello) (*Link, error) {
 	l := &Link{sockets: &handover.Receiver{Conn: conn}}
 	s := wire.NewStream(conn)
 	stop := context.AfterFunc(ctx, func() { s.Close() })
-	err := s.Send(wire.Hello{Epoch: epoch})
+	err := s.Send(hello)
 	if err == nil {
 		err = s.Recv(&l.welcome)
 	}

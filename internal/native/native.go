@@ -109,18 +109,24 @@ func (d *Driver) Capabilities() driver.Capabilities {
 		return driver.Support{OK: d.cgroups.Has(c), Why: fmt.Sprintf("the server has no cgroup with the %s controller; %s", c, delegationCure)}
 	}
 	return driver.Capabilities{
-		DefaultImage: hostImageName,
-		CPULimit:     limit(cgroup.CPU),
-		MemoryLimit:  limit(cgroup.Memory),
-		PIDLimit:     limit(cgroup.PIDs),
-		DiskLimit:    d.quotas(),
-		Root:         driver.Support{OK: d.ids.privileged, Why: "an ordinary user has one id to give a sandbox; run the server as root"},
-		Pause:        driver.Supported(),
-		HostMounts:   driver.Supported(),
-		Images:       d.overlays(),
-		Persistence:  d.overlays(),
-		Hardening:    driver.Supported(),
-		Isolation:    driver.Supported(),
+		DefaultImage:  hostImageName,
+		CPULimit:      limit(cgroup.CPU),
+		MemoryLimit:   limit(cgroup.Memory),
+		PIDLimit:      limit(cgroup.PIDs),
+		DiskLimit:     d.quotas(),
+		Root:          driver.Support{OK: d.ids.privileged, Why: "an ordinary user has one id to give a sandbox; run the server as root"},
+		Pause:         driver.Supported(),
+		HostMounts:    driver.Supported(),
+		Images:        d.overlays(),
+		Persistence:   d.overlays(),
+		Hardening:     driver.Supported(),
+		Isolation:     driver.Supported(),
+		Shield:        driver.Supported(),
+		Checkpoints:   driver.Supported(),
+		NetworkPolicy: driver.Supported(),
+		OwnImages:     driver.Support{Why: "the server keeps the native driver's images"},
+		Suspend:       driver.Support{Why: "a pause freezes the workload, and leaves the guest running"},
+		Replicas:      driver.Support{Why: "the native driver's sandboxes live on one server's machine; use the docker or the kubernetes driver"},
 	}
 }
 

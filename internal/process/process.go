@@ -74,7 +74,10 @@ func Capabilities() driver.Capabilities {
 		HostMounts: root, Images: root, Persistence: root,
 		Root:      lacking("the process driver runs every command as the server's user"),
 		Hardening: lacking(Warning),
-		Isolation: lacking(Warning),
+		Isolation: lacking(Warning), Shield: lacking(Warning), NetworkPolicy: lacking(Warning),
+		Checkpoints: driver.Supported(), OwnImages: root,
+		Suspend:  driver.Support{Why: "a pause stops the workload, and leaves the guest running"},
+		Replicas: driver.Support{Why: "the process driver's sandboxes live on one server's machine; use the docker or the kubernetes driver"},
 	}
 }
 

@@ -20,14 +20,14 @@ var ErrWrongKey = errors.New("it was sealed with a key that the server no longer
 
 // Key seals and opens values. It is safe for concurrent use.
 type Key struct {
-	current []byte
-	ciphers []cipher.AEAD // the first seals, and any may open
+	materials [][]byte      // the current one first
+	ciphers   []cipher.AEAD // the first seals, and any may open
 }
 
 // New returns the key for some random material. The former ones only open what they once sealed.
 func New(current []byte, former ...[]byte) *Key {
-	k := &Key{current: current}
-	for _, material := range append([][]byte{current}, former...) {
+	k := &Key{materials: append([][]byte{current}, former...)}
+	for _, material := range k.materials {
 		block, _ := aes.NewCipher(derive(material, "sealing")) // neither fails for a key of this size
 		aead, _ := cipher.NewGCMWithRandomNonce(block)
 		k.ciphers = append(k.ciphers, aead)
@@ -57,7 +57,15 @@ func (k *Key) Open(sealed, place string) (string, error) {
 func IsSealed(text string) bool { return strings.HasPrefix(text, prefix) }
 
 // Derive returns 32 bytes that only the key's holder can work out, the same each time for a purpose.
-func (k *Key) Derive(purpose string) []byte { return derive(k.current, "derived "+purpose) }
+func (k *Key) Derive(purpose string) []byte { return k.DeriveAll(purpose)[0] }
+
+// DeriveAll returns what Derive does, and then what it did with each former key.
+func (k *Key) DeriveAll(purpose string) (all [][]byte) {
+	for _, material := range k.materials {
+		all = append(all, derive(material, "derived "+purpose))
+	}
+	return all
+}
 
 func derive(material []byte, purpose string) []byte {
 	mac := hmac.New(sha256.New, material)

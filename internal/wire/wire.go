@@ -23,6 +23,8 @@ type Hello struct {
 	// Epoch orders servers. A connection evicts one of the same or a lower epoch, and is refused
 	// after a higher one.
 	Epoch int64 `json:"epoch"`
+	// Aside asks for a connection beside the server's, for work on the volume. It has no epoch.
+	Aside bool `json:"aside,omitempty"`
 }
 
 // Welcome is the guest's answer to a Hello.
