@@ -10,11 +10,10 @@ import (
 	"os"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/buildinfo"
 	"github.com/sandlot/sandlot/internal/datadir"
+	"github.com/sandlot/sandlot/internal/platform"
 )
 
 const (
@@ -107,15 +106,11 @@ func (s *starter) takeTurn() error {
 	if err != nil {
 		return err
 	}
-	switch err := unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB); {
-	case err == nil:
-		s.turn = f
-		return nil
-	case errors.Is(err, unix.EWOULDBLOCK):
-		return f.Close()
-	default:
-		return errors.Join(os.NewSyscallError("flock", err), f.Close())
+	if locked, err := platform.TryLock(f); !locked {
+		return errors.Join(err, f.Close())
 	}
+	s.turn = f
+	return nil
 }
 
 func (s *starter) endTurn() {

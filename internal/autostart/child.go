@@ -6,12 +6,11 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/sandlot/sandlot/internal/buildinfo"
 	"github.com/sandlot/sandlot/internal/datadir"
+	"github.com/sandlot/sandlot/internal/platform"
 )
 
 const (
@@ -30,8 +29,7 @@ type child struct {
 	done     chan error
 }
 
-// spawn starts a shared server that holds on to nothing of this process: not its terminal, its
-// working folder or its descriptors.
+// spawn starts a shared server.
 func spawn(dir datadir.Dir) (*child, error) {
 	c := &child{log: dir.Path(logName), done: make(chan error, 1)}
 	if info, err := os.Stat(c.log); err == nil && info.Size() > maxLogSize {
@@ -46,31 +44,18 @@ func spawn(dir datadir.Dir) (*child, error) {
 		return nil, err
 	}
 
-	hideInheritedFiles()
 	cmd := &exec.Cmd{
-		Path:        buildinfo.Executable(),
-		Args:        []string{os.Args[0], "serve", "--shared", "--data", dir.Path()},
-		Dir:         "/",
-		Stdout:      log,
-		Stderr:      log,
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+		Path:   buildinfo.Executable(),
+		Args:   []string{os.Args[0], "serve", "--shared", "--data", dir.Path()},
+		Stdout: log,
+		Stderr: log,
 	}
+	platform.Detach(cmd)
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
 	go func() { c.done <- cmd.Wait() }()
 	return c, nil
-}
-
-// hideInheritedFiles keeps from children the descriptors that this process was started with. A
-// server that held the end of a pipe would hang whoever waits for it to close.
-func hideInheritedFiles() {
-	entries, _ := os.ReadDir("/dev/fd")
-	for _, entry := range entries {
-		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > syscall.Stderr {
-			syscall.CloseOnExec(fd)
-		}
-	}
 }
 
 // exited reports whether the server is gone, and if it failed, why. It says so only once.

@@ -8,11 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/platform"
 )
 
 const (
@@ -24,7 +22,7 @@ const (
 // Write implements Store.
 func (f Folder) Write(_ context.Context, key string, r io.Reader) error {
 	err := f.write(key, r)
-	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+	if platform.IsDiskFull(err) {
 		return api.Errorf(api.CodeNoSpace, "the server's disk is full")
 	}
 	return err
@@ -65,10 +63,9 @@ func (f Folder) Open(_ context.Context, key string) (io.ReadSeekCloser, error) {
 
 // Free implements Store.
 func (f Folder) Free(context.Context) (int64, error) {
-	var disk unix.Statfs_t
-	err := unix.Statfs(string(f), &disk)
+	disk, err := platform.DiskSpace(string(f))
 	if errors.Is(err, fs.ErrNotExist) { // nothing is stored yet
-		err = unix.Statfs(filepath.Dir(string(f)), &disk)
+		disk, err = platform.DiskSpace(filepath.Dir(string(f)))
 	}
-	return int64(disk.Bavail) * int64(disk.Bsize), err //nolint:unconvert // 32 bits on some machines
+	return disk.Free, err
 }

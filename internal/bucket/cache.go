@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 )
 
 // Unsent is the files that were written, and aren't in the bucket yet. An open one is among them.
@@ -23,9 +22,7 @@ const fileOverhead = 8 << 10
 // Unsent returns what has yet to reach the bucket.
 func (h Home) Unsent() (u Unsent) {
 	h.eachUnsent(func(content string) error {
-		var stat syscall.Stat_t
-		_ = syscall.Lstat(content, &stat)
-		u.Files, u.Example, u.bytes = u.Files+1, filepath.Base(content), u.bytes+stat.Blocks*512+fileOverhead
+		u.Files, u.Example, u.bytes = u.Files+1, filepath.Base(content), u.bytes+sizeOnDisk(content)+fileOverhead
 		return nil
 	})
 	return u

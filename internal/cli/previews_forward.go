@@ -2,11 +2,9 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -14,6 +12,7 @@ import (
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/client"
 	"github.com/sandlot/sandlot/internal/cli/common"
+	"github.com/sandlot/sandlot/internal/platform"
 	"github.com/sandlot/sandlot/internal/relay"
 )
 
@@ -73,7 +72,7 @@ func listenFor(address, spec string) (f forward, err error) {
 		return f, err
 	}
 	f.listener, err = net.Listen("tcp", net.JoinHostPort(address, local))
-	if errors.Is(err, syscall.EADDRINUSE) || errors.Is(err, syscall.EACCES) {
+	if platform.IsPortTaken(err) {
 		err = fmt.Errorf("%w; name another local port, or give 0:%d for any", err, f.port)
 	}
 	return f, err

@@ -6,20 +6,20 @@ import (
 	"io"
 	"maps"
 	"os"
-	"os/signal"
 
-	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/client"
+	"github.com/sandlot/sandlot/internal/platform"
 )
 
 // beginTerminal starts a command and hands it the user's terminal: every key, Ctrl-C included, and
 // every change of size. Closing the session restores the terminal.
 func (a *app) beginTerminal(ctx context.Context, c *client.Client, start starter, req api.CommandRequest) (*session, error) {
 	fd := int(a.stdin.Fd())
-	req.Cols, req.Rows, _ = term.GetSize(fd)
+	size := a.terminalSize()
+	req.Cols, req.Rows = size.Cols, size.Rows
 	req.Env = withTerminalType(req.Env)
 	stream, err := start(ctx, req)
 	if err != nil {
@@ -37,7 +37,8 @@ func (a *app) beginTerminal(ctx context.Context, c *client.Client, start starter
 		_, stopErr := c.StopCommand(ctx, id)
 		return nil, errors.Join(err, stopErr)
 	}
-	go followSize(ctx, c, id, fd, api.TerminalSize{Cols: req.Cols, Rows: req.Rows})
+	restoreOutput := platform.ObeyEscapes(a.stdout.File)
+	go a.followSize(ctx, c, id, size)
 	return &session{
 		id:     id,
 		output: func() (*api.Command, error) { return terminal.Copy(a.stdout) },
@@ -45,7 +46,10 @@ func (a *app) beginTerminal(ctx context.Context, c *client.Client, start starter
 			_, err := io.Copy(keys{terminal}, a.stdin)
 			return errors.Join(errors.New("the terminal hung up"), err)
 		},
-		close: func() { _ = term.Restore(fd, cooked) },
+		close: func() {
+			restoreOutput()
+			_ = term.Restore(fd, cooked)
+		},
 	}, nil
 }
 
@@ -59,14 +63,12 @@ func (k keys) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// followSize keeps a command's terminal, which began with the given size, as large as fd's.
-func followSize(ctx context.Context, c *client.Client, id string, fd int, size api.TerminalSize) {
-	changed := make(chan os.Signal, 1)
-	signal.Notify(changed, unix.SIGWINCH)
-	defer signal.Stop(changed)
+// followSize keeps a command's terminal, which began with the given size, as large as the user's.
+func (a *app) followSize(ctx context.Context, c *client.Client, id string, size api.TerminalSize) {
+	changed, stop := platform.NotifyResize()
+	defer stop()
 	for {
-		cols, rows, _ := term.GetSize(fd)
-		if now := (api.TerminalSize{Cols: cols, Rows: rows}); now != size && c.Resize(ctx, id, now) == nil {
+		if now := a.terminalSize(); now != size && c.Resize(ctx, id, now) == nil {
 			size = now
 		}
 		select {
@@ -75,6 +77,14 @@ func followSize(ctx context.Context, c *client.Client, id string, fd int, size a
 		case <-changed:
 		}
 	}
+}
+
+func (a *app) terminalSize() api.TerminalSize {
+	cols, rows, err := term.GetSize(int(a.stdin.Fd()))
+	if err != nil { // on Windows, only the screen has a size
+		cols, rows, _ = term.GetSize(int(a.stdout.File.Fd()))
+	}
+	return api.TerminalSize{Cols: cols, Rows: rows}
 }
 
 // withTerminalType adds the user's TERM and COLORTERM to variables that don't set them.
@@ -92,8 +102,4 @@ func withTerminalType(env map[string]string) map[string]string {
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 // isForeground reports whether f is a terminal that this process may use without being suspended.
-func isForeground(f *os.File) bool {
-	group, err := unix.IoctlGetInt(int(f.Fd()), unix.TIOCGPGRP)
-	// Job control doesn't apply to a terminal other than the process's own.
-	return isTerminal(f) && (err != nil || group == unix.Getpgrp())
-}
+func isForeground(f *os.File) bool { return isTerminal(f) && !platform.IsBackground(f) }

@@ -2,6 +2,8 @@
 package config
 
 import (
+	"runtime"
+
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/netclass"
 )
@@ -101,11 +103,18 @@ type Metrics struct {
 	Open bool `toml:"open"` // anybody, and not only operators
 }
 
+func defaultDriver() string {
+	if runtime.GOOS == "linux" {
+		return "native"
+	}
+	return "docker"
+}
+
 // Default returns the settings of a server that was given none.
 func Default() Config {
 	return Config{
 		Listen:    "127.0.0.1:7263",
-		Driver:    "native",
+		Driver:    defaultDriver(),
 		Log:       Log{Level: "info", Format: "text"},
 		Limits:    Limits{MaxRunning: 1000, LogMB: 256, MinFreeMB: 256, MaxLifetimeMS: 24 * 60 * 60 * 1000},
 		Sandbox:   Sandbox{CPUs: 2, MemoryMB: 2048, PIDs: 1024, IdlePauseMS: 15 * 60 * 1000, IdleStopMS: 4 * 60 * 60 * 1000},

@@ -1,10 +1,6 @@
 package config
 
-import (
-	"errors"
-
-	"github.com/sandlot/sandlot/internal/volume"
-)
+import "errors"
 
 // Volumes is the section [volumes].
 type Volumes struct {
@@ -12,18 +8,13 @@ type Volumes struct {
 	Dir  string `toml:"dir"` // empty for the data folder
 }
 
-func defaultVolumes() Volumes { return Volumes{Kind: string(volume.Auto)} }
+func defaultVolumes() Volumes { return Volumes{Kind: "auto"} }
 
 func (v Volumes) validate() error {
 	return errors.Join(
-		oneOf("volumes.kind", v.Kind, string(volume.Auto), string(volume.Btrfs), string(volume.Folders)),
+		oneOf("volumes.kind", v.Kind, "auto", "btrfs", "folders"),
 		noNUL("volumes.dir", v.Dir),
 	)
 }
 
 func (v *Volumes) paths() []*string { return []*string{&v.Dir} }
-
-// Options returns the section as package volume takes it.
-func (v Volumes) Options() volume.Options {
-	return volume.Options{Kind: volume.Kind(v.Kind), Dir: v.Dir}
-}

@@ -6,10 +6,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
+
+	"github.com/sandlot/sandlot/internal/platform"
 )
 
 // Default returns the absolute path of the data folder: $SANDLOT_DATA, or else "sandlot" in the
-// XDG state folder.
+// XDG state folder, or on Windows in %LOCALAPPDATA%.
 func Default() (string, error) {
 	if path := os.Getenv("SANDLOT_DATA"); path != "" {
 		return filepath.Abs(path)
@@ -17,6 +20,9 @@ func Default() (string, error) {
 	// The XDG specification says to ignore a relative path.
 	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
 		return filepath.Join(state, "sandlot"), nil
+	}
+	if local := os.Getenv("LOCALAPPDATA"); runtime.GOOS == "windows" && filepath.IsAbs(local) {
+		return filepath.Join(local, "sandlot"), nil
 	}
 	home, err := os.UserHomeDir()
 	if err != nil {
@@ -37,7 +43,7 @@ func Open(path string) (Dir, error) {
 	}
 	path, err := filepath.Abs(path)
 	if err == nil {
-		err = os.MkdirAll(path, 0o700)
+		err = platform.MakePrivateFolder(path)
 	}
 	if err != nil {
 		return Dir{}, fmt.Errorf("data folder: %w", err)

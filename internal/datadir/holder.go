@@ -6,14 +6,11 @@ import (
 	"fmt"
 	"os"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/sandlot/sandlot/internal/buildinfo"
+	"github.com/sandlot/sandlot/internal/platform"
 )
 
-// recordName is the file in which the lock's holder describes itself. The holder keeps a POSIX
-// lock on it, because the kernel says who holds one of those: a pid read from a file could by now
-// be some other process's, or belong to another pid namespace.
+// recordName is the file in which the lock's holder describes itself. It keeps a lock on it.
 const recordName = "server.json"
 
 // Holder is the server that has a data folder.
@@ -31,7 +28,7 @@ func (d Dir) publish(shared bool) (*os.File, error) {
 	// Written first, so that a locked record is a whole one.
 	err = json.NewEncoder(f).Encode(Holder{PID: os.Getpid(), Build: buildinfo.ID(), Shared: shared})
 	if err == nil {
-		err = os.NewSyscallError("fcntl", unix.FcntlFlock(f.Fd(), unix.F_SETLK, &unix.Flock_t{Type: unix.F_WRLCK}))
+		err = lockRecord(f)
 	}
 	if err != nil {
 		return nil, errors.Join(err, f.Close())
@@ -57,18 +54,12 @@ func (d Dir) Holder() (Holder, bool) {
 	return h, held && h.PID == pid
 }
 
-func lockOwner(f *os.File) (pid int, held bool) {
-	lock := unix.Flock_t{Type: unix.F_RDLCK}
-	err := unix.FcntlFlock(f.Fd(), unix.F_GETLK, &lock)
-	return max(int(lock.Pid), 0), err == nil && lock.Type != unix.F_UNLCK
-}
-
 // Terminate asks the server to exit, which leaves its sandboxes running. It doesn't wait.
 func (h Holder) Terminate() error {
 	if h.PID == 0 {
 		return errors.New("can't stop a server in another pid namespace")
 	}
-	if err := unix.Kill(h.PID, unix.SIGTERM); err != nil && !errors.Is(err, unix.ESRCH) {
+	if err := platform.Terminate(h.PID); err != nil {
 		return fmt.Errorf("stop the server with %v: %w", h, err)
 	}
 	return nil

@@ -7,7 +7,7 @@ import (
 	"os"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/sandlot/sandlot/internal/platform"
 )
 
 const (
@@ -50,8 +50,8 @@ func (d Dir) acquire(ctx context.Context, lock *os.File, shared bool) error {
 	deadline := time.Now().Add(exitTimeout)
 	var asked Holder
 	for {
-		if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); !errors.Is(err, unix.EWOULDBLOCK) {
-			return os.NewSyscallError("flock", err)
+		if locked, err := platform.TryLock(lock); locked || err != nil {
+			return err
 		}
 		holder, known := d.Holder()
 		// A client may start another shared server just as the first has left; it is asked in turn.

@@ -7,13 +7,14 @@ import (
 	"io/fs"
 	"net"
 	"os"
+	"runtime"
 	"sync"
 )
 
 const (
 	socketName = "server.sock"
 
-	// maxSocketPath is the longest path that fits a socket's address on every Unix.
+	// maxSocketPath is the longest path that fits a socket's address on every system.
 	maxSocketPath = 103
 )
 
@@ -32,7 +33,7 @@ func (d Dir) Listen() (net.Listener, error) {
 	}
 	ln.SetUnlinkOnClose(false) // its address may have been good for one call only
 	l := &listener{Listener: ln, unlink: sync.OnceFunc(func() { _ = os.Remove(path) })}
-	if err := os.Chmod(path, 0o600); err != nil {
+	if err := os.Chmod(path, 0o600); err != nil && runtime.GOOS != "windows" { // where it has the folder's rights
 		return nil, errors.Join(err, l.Close())
 	}
 	return l, nil
@@ -56,14 +57,18 @@ func (d Dir) Dial(ctx context.Context) (net.Conn, error) {
 }
 
 // withSocket calls use with an address of the folder's socket that is good until use returns.
-// A path that is too long for an address is shortened by way of a descriptor for the folder.
+// On Linux, a path that is too long for an address is shortened by way of a descriptor for the folder.
 func withSocket[T any](d Dir, use func(address string) (T, error)) (T, error) {
 	if path := d.Path(socketName); len(path) <= maxSocketPath {
 		return use(path)
 	}
+	var none T
+	if runtime.GOOS != "linux" {
+		return none, fmt.Errorf("the data folder's path may have at most %d bytes on this system, to fit a socket's address; choose a shorter one than %s",
+			maxSocketPath-len("/"+socketName), d.path)
+	}
 	folder, err := os.Open(d.path)
 	if err != nil {
-		var none T
 		return none, err
 	}
 	defer folder.Close()

@@ -5,11 +5,11 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"syscall"
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/auth"
 	"github.com/sandlot/sandlot/internal/e2b/rental"
+	"github.com/sandlot/sandlot/internal/platform"
 )
 
 // Error is E2B's body for a failure. A handler returns one only where clients need a status that
@@ -44,7 +44,7 @@ func Explain(ctx context.Context, err error) *Error {
 	case code != api.CodeInternal:
 	case tooLarge:
 		code = api.CodeTooLarge
-	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+	case platform.IsDiskFull(err):
 		code = api.CodeNoSpace
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		code = api.CodeUnavailable

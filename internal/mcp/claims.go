@@ -4,7 +4,7 @@ import (
 	"hash/fnv"
 	"os"
 
-	"golang.org/x/sys/unix"
+	"github.com/sandlot/sandlot/internal/platform"
 )
 
 // FileClaims are claims among the processes of one machine: each is a lock on a byte of one empty
@@ -13,21 +13,16 @@ import (
 type FileClaims struct{ File *os.File }
 
 // Claim is part of Claims.
-func (f FileClaims) Claim(task string) { _, _ = f.lock(unix.F_OFD_SETLK, unix.F_WRLCK, task) }
+func (f FileClaims) Claim(task string) { _ = platform.Claim(f.File, byteOf(task)) }
 
 // Release is part of Claims.
-func (f FileClaims) Release(task string) { _, _ = f.lock(unix.F_OFD_SETLK, unix.F_UNLCK, task) }
+func (f FileClaims) Release(task string) { platform.Unclaim(f.File, byteOf(task)) }
 
 // Foreign is part of Claims.
-func (f FileClaims) Foreign(task string) bool {
-	held, err := f.lock(unix.F_OFD_GETLK, unix.F_WRLCK, task)
-	return err == nil && held != unix.F_UNLCK
-}
+func (f FileClaims) Foreign(task string) bool { return platform.IsClaimed(f.File, byteOf(task)) }
 
-func (f FileClaims) lock(command int, kind int16, task string) (int16, error) {
+func byteOf(task string) int64 {
 	sum := fnv.New64a()
 	sum.Write([]byte(task))
-	lock := unix.Flock_t{Type: kind, Start: int64(sum.Sum64() >> 2), Len: 1}
-	err := unix.FcntlFlock(f.File.Fd(), command, &lock)
-	return lock.Type, err
+	return int64(sum.Sum64() >> 2)
 }

@@ -11,13 +11,11 @@ import (
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/driver"
+	"github.com/sandlot/sandlot/internal/process/unisolated"
 )
 
 // Name is the driver's name in settings.
-const Name = "process"
-
-// Warning is what anyone who uses the driver has to be told.
-const Warning = "the process driver isolates nothing: commands run as the server's user, and can reach its credentials, its files and every other sandbox"
+const Name = unisolated.Driver
 
 const hostImage = "host"
 
@@ -73,8 +71,8 @@ func Capabilities() driver.Capabilities {
 		CPULimit:     limit, MemoryLimit: limit, PIDLimit: limit, DiskLimit: limit,
 		HostMounts: root, Images: root, Persistence: root,
 		Root:      lacking("the process driver runs every command as the server's user"),
-		Hardening: lacking(Warning),
-		Isolation: lacking(Warning), Shield: lacking(Warning), NetworkPolicy: lacking(Warning),
+		Hardening: lacking(unisolated.Warning),
+		Isolation: lacking(unisolated.Warning), Shield: lacking(unisolated.Warning), NetworkPolicy: lacking(unisolated.Warning),
 		Checkpoints: driver.Supported(), OwnImages: root,
 		Suspend:  driver.Support{Why: "a pause stops the workload, and leaves the guest running"},
 		Replicas: driver.Support{Why: "the process driver's sandboxes live on one server's machine; use the docker or the kubernetes driver"},

@@ -13,6 +13,7 @@ import (
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/driver"
 	"github.com/sandlot/sandlot/internal/ident"
+	"github.com/sandlot/sandlot/internal/process/unisolated"
 )
 
 var _ driver.Surveyor = (*Driver)(nil)
@@ -52,7 +53,7 @@ func Doctor(ctx context.Context, opts Options) []api.Check {
 	}
 	return []api.Check{
 		trial,
-		{Name: "isolation", Detail: Warning, Fix: cure},
+		{Name: "isolation", Detail: unisolated.Warning, Fix: cure},
 		{Name: "enforcement", Detail: "limits, hardened mode, network policies, images, mounts and the browser are refused", Fix: cure},
 		git,
 	}

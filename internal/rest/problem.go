@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"syscall"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/auth"
+	"github.com/sandlot/sandlot/internal/platform"
 )
 
 const (
@@ -33,7 +33,7 @@ func asProblem(err error) *problem {
 	p := (*problem)(api.AsError(err))
 	switch {
 	case p.Code != api.CodeInternal:
-	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
+	case platform.IsDiskFull(err):
 		p.Code = api.CodeNoSpace
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		p.Code = api.CodeUnavailable

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/sandlot/sandlot/internal/platform"
 	"github.com/sandlot/sandlot/internal/textfile"
 )
 
@@ -63,9 +64,5 @@ func create(path string) error {
 	if err := os.Rename(file.Name(), path); err != nil {
 		return err
 	}
-	folder, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
+	return platform.SyncFolder(filepath.Dir(path))
 }

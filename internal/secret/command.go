@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/platform"
 	"github.com/sandlot/sandlot/internal/secret/rule"
 )
 
@@ -112,8 +113,7 @@ func (m *minter) run() (string, error) {
 	var out capped
 	cmd := exec.CommandContext(ctx, m.Argv[0], m.Argv[1:]...)
 	cmd.Dir, cmd.Stdout, cmd.WaitDelay = m.Dir, &out, time.Second
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	platform.Supervise(cmd, syscall.SIGKILL, nil)
 	err := cmd.Run()
 	switch {
 	case errors.Is(err, exec.ErrWaitDelay): // it succeeded, and left an agent running

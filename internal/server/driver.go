@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"maps"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,8 +14,6 @@ import (
 	"github.com/sandlot/sandlot/internal/blob"
 	"github.com/sandlot/sandlot/internal/config"
 	"github.com/sandlot/sandlot/internal/datadir"
-	"github.com/sandlot/sandlot/internal/native"
-	"github.com/sandlot/sandlot/internal/process"
 	"github.com/sandlot/sandlot/internal/seal"
 )
 
@@ -40,8 +37,8 @@ type driverEnv struct {
 // driverKinds returns the drivers that these settings can name.
 func driverKinds(_ config.Config) map[string]driverKind {
 	kinds := map[string]driverKind{
-		native.Name:  {openNativeDriver, examineNativeDriver},
-		process.Name: {openProcessDriver, examineProcessDriver},
+		"native":  {openNativeDriver, examineNativeDriver},
+		"process": {openProcessDriver, examineProcessDriver},
 	}
 	return kinds
 }
@@ -75,16 +72,6 @@ func openDriver(ctx context.Context, env driverEnv) (driver.Driver, error) {
 		}
 	}
 	return d, nil
-}
-
-// checkNoOthersInstances keeps a server from taking instances that its driver can't see for ended.
-func checkNoOthersInstances(chosen, dir string) error {
-	for name, instances := range map[string]string{native.Name: filepath.Join(dir, "instances"), process.Name: process.InstancesDir(dir)} {
-		if left, _ := os.ReadDir(instances); name != chosen && len(left) > 0 {
-			return fmt.Errorf("the %s driver still has instances in %s; serve with --driver %[1]s and stop its sandboxes first, or use another data folder", name, dir)
-		}
-	}
-	return nil
 }
 
 // Doctor reports what a server with these settings could enforce on this host.

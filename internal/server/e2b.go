@@ -5,8 +5,6 @@ import (
 	"runtime"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/e2b"
 	"github.com/sandlot/sandlot/internal/e2b/control"
@@ -14,6 +12,7 @@ import (
 	"github.com/sandlot/sandlot/internal/e2b/interpreter"
 	"github.com/sandlot/sandlot/internal/e2b/rental"
 	"github.com/sandlot/sandlot/internal/e2b/volumes"
+	"github.com/sandlot/sandlot/internal/platform"
 	"github.com/sandlot/sandlot/internal/preview"
 )
 
@@ -48,8 +47,6 @@ func (s *services) serveE2B(site preview.Site) {
 
 // hostResources returns the machine's processors and memory, and the size of a folder's file system.
 func hostResources(dir string) api.Resources {
-	var system unix.Sysinfo_t
-	var disk unix.Statfs_t
-	_, _ = unix.Sysinfo(&system), unix.Statfs(dir, &disk) // what is unknown is shown as 0
-	return api.Resources{CPUs: float64(runtime.NumCPU()), MemoryMB: int64(system.Totalram) * int64(system.Unit) >> 20, DiskMB: int64(disk.Blocks) * disk.Bsize >> 20}
+	disk, _ := platform.DiskSpace(dir) // what is unknown is shown as 0
+	return api.Resources{CPUs: float64(runtime.NumCPU()), MemoryMB: platform.Memory() >> 20, DiskMB: disk.Total >> 20}
 }

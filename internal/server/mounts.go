@@ -2,7 +2,6 @@ package server
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/x509"
 	"fmt"
@@ -10,12 +9,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/bucket"
-	"github.com/sandlot/sandlot/internal/config"
 	"github.com/sandlot/sandlot/internal/mount"
-	"github.com/sandlot/sandlot/internal/native"
-	"github.com/sandlot/sandlot/internal/sandbox"
 	"github.com/sandlot/sandlot/internal/store"
 )
 
@@ -54,12 +49,4 @@ func (s *services) addMounts() error {
 	s.listening = append(s.listening, func(_ string, own []netip.AddrPort) { s.Mounts.Shun(own) })
 	s.sweeps, s.closers = append(s.sweeps, s.Mounts.Sweep), append(s.closers, s.Mounts.Close)
 	return nil
-}
-
-// checkBuckets is the doctor's finding on whether buckets can be mounted.
-func checkBuckets(c config.Mounts) api.Check {
-	rclone, err := bucket.Find(c.Rclone)
-	check := sandbox.Finding("buckets", "they are mounted with "+rclone, cmp.Or(err, native.FUSE().Require("mounting a bucket")), "")
-	check.Required = false
-	return check
 }

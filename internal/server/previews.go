@@ -3,18 +3,14 @@ package server
 import (
 	"context"
 	"fmt"
-	"net"
 	"net/http"
 	"net/netip"
-	"os"
 	"strconv"
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/sandlot/sandlot/internal/console"
-	"github.com/sandlot/sandlot/internal/datadir"
+	"github.com/sandlot/sandlot/internal/platform"
 	"github.com/sandlot/sandlot/internal/preview"
 	"github.com/sandlot/sandlot/internal/preview/door"
 )
@@ -56,7 +52,10 @@ func (s *services) servePreviews(port uint16) {
 // servePreviewsAlone is for a server whose API has no port. They get one of their own on loopback,
 // which takes no connection until there is a preview, and which the next such server tries to keep.
 func (s *services) servePreviewsAlone(ctx context.Context, server *http.Server) (netip.AddrPort, error) {
-	socket, address, err := reservePort(s.dir)
+	line, _ := readLine(s.dir.Path(previewPortFile))
+	last, _ := strconv.ParseUint(line, 10, 16)
+	// Its address is known from the start as one of the server's own, which sandboxes may not reach.
+	socket, address, err := platform.ReservePort(uint16(last))
 	if err != nil {
 		return address, fmt.Errorf("reserving a port for previews: %w", err)
 	}
@@ -64,13 +63,9 @@ func (s *services) servePreviewsAlone(ctx context.Context, server *http.Server) 
 	site := preview.Site{Scheme: "http", Domain: "localhost", Port: int(address.Port())}
 	server.Handler = &door.Door{Previews: s.Previews, Site: site, Log: s.Log, Next: http.NotFoundHandler()}
 	open := sync.OnceValues(func() (preview.Site, error) {
-		defer socket.Close()
-		if err := unix.Listen(int(socket.Fd()), unix.SOMAXCONN); err != nil {
-			return site, fmt.Errorf("listening for previews on %s: %w", address, err)
-		}
-		listener, err := net.FileListener(socket)
+		listener, err := socket.Listen()
 		if err != nil {
-			return site, err
+			return site, fmt.Errorf("listening for previews on %s: %w", address, err)
 		}
 		go server.Serve(listener) //nolint:errcheck // it ends when the server is closed
 		return site, writeLine(s.dir.Path(previewPortFile), strconv.Itoa(site.Port))
@@ -84,28 +79,3 @@ func (s *services) servePreviewsAlone(ctx context.Context, server *http.Server) 
 }
 
 const previewPortFile = "previews.port"
-
-// reservePort binds a socket without listening, so that its address is known from the start as one
-// of the server's own, which sandboxes may not reach.
-func reservePort(dir datadir.Dir) (*os.File, netip.AddrPort, error) {
-	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return nil, netip.AddrPort{}, err
-	}
-	loopback := [4]byte{127, 0, 0, 1}
-	line, _ := readLine(dir.Path(previewPortFile))
-	last, _ := strconv.Atoi(line)
-	_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1)
-	if err = unix.Bind(fd, &unix.SockaddrInet4{Addr: loopback, Port: last}); err != nil {
-		err = unix.Bind(fd, &unix.SockaddrInet4{Addr: loopback})
-	}
-	var bound unix.Sockaddr
-	if err == nil {
-		bound, err = unix.Getsockname(fd)
-	}
-	if err != nil {
-		unix.Close(fd)
-		return nil, netip.AddrPort{}, err
-	}
-	return os.NewFile(uintptr(fd), "previews"), netip.AddrPortFrom(netip.AddrFrom4(loopback), uint16(bound.(*unix.SockaddrInet4).Port)), nil
-}

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/sandlot/sandlot/internal/platform"
 )
 
 // ExitFailure is the status of Sandlot's own failures, which few commands use for theirs.
@@ -86,7 +88,7 @@ type Output struct {
 
 func (o Output) Write(p []byte) (int, error) {
 	n, err := o.File.Write(p)
-	if errors.Is(err, syscall.EPIPE) {
+	if platform.IsBrokenPipe(err) {
 		err = killedBy(syscall.SIGPIPE)
 	}
 	return n, err

@@ -12,10 +12,16 @@ import (
 	"strconv"
 	"sync"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/image/oci"
+	"github.com/sandlot/sandlot/internal/platform"
+)
+
+const (
+	bufferSize = 256 << 10
+
+	// WhiteoutPrefix begins the name of an archive's entry that deletes a file of the layers below.
+	WhiteoutPrefix = ".wh."
 )
 
 // Job is a pull, a load or a build. The layers that it uses are safe from Sweep until it ends.
@@ -205,17 +211,8 @@ func damaged(err error) error {
 }
 
 func explain(err error) error {
-	if errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) {
+	if platform.IsDiskFull(err) {
 		return errNoSpace()
 	}
 	return err
-}
-
-func syncFileSystem(dir string) error {
-	f, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	return unix.Syncfs(int(f.Fd()))
 }

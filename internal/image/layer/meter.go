@@ -4,10 +4,9 @@ import (
 	"io"
 	"sync"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/image/oci"
+	"github.com/sandlot/sandlot/internal/platform"
 )
 
 // surveyEvery is how many bytes may be written between two looks at the free space.
@@ -36,8 +35,7 @@ func (m *meter) charge(n int64) error {
 		return nil
 	}
 	m.surveyAt = m.used + surveyEvery
-	var disk unix.Statfs_t
-	if unix.Statfs(m.store.dir, &disk) == nil && int64(disk.Bavail)*int64(disk.Bsize)-n < limits.MinFreeBytes { //nolint:unconvert // 32 bits on some machines
+	if disk, err := platform.DiskSpace(m.store.dir); err == nil && disk.Free-n < limits.MinFreeBytes {
 		return errNoSpace()
 	}
 	return nil

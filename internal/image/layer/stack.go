@@ -7,13 +7,15 @@ import (
 	"path"
 	"slices"
 	"strings"
-
-	"golang.org/x/sys/unix"
+	"syscall"
 
 	"github.com/sandlot/sandlot/internal/image/oci"
 )
 
-const maxLinks = 40
+const (
+	maxLinks = 40
+	maxPath  = 4096
+)
 
 // Stack is the folders of an image's layers, the lowest first. It reads them as overlayfs would.
 type Stack []string
@@ -39,11 +41,6 @@ func distinct(ids []oci.Digest) (kept []oci.Digest) {
 		}
 	}
 	return kept
-}
-
-func isOpaque(dir string) bool {
-	_, err := unix.Lgetxattr(dir, opaqueAttr, nil)
-	return err == nil
 }
 
 // Entry is a place in a Stack.
@@ -85,7 +82,7 @@ func (s Stack) Find(name string) (Entry, error) {
 		}
 		target, err := os.Readlink(next.Host)
 		if links++; err != nil || links > maxLinks {
-			return Entry{}, &fs.PathError{Op: "find", Path: name, Err: unix.ELOOP}
+			return Entry{}, &fs.PathError{Op: "find", Path: name, Err: syscall.ELOOP}
 		}
 		if path.IsAbs(target) {
 			trail = trail[:1]
@@ -98,11 +95,11 @@ func (s Stack) Find(name string) (Entry, error) {
 // Child returns an entry of a folder, even if it is a link. Its errors show no path of this machine.
 func (e Entry) Child(name string) (Entry, error) {
 	if e.Info != nil && !e.IsDir() {
-		return Entry{}, unix.ENOTDIR
+		return Entry{}, syscall.ENOTDIR
 	}
 	child := Entry{Path: path.Join(e.Path, name)}
-	if len(child.Path) > unix.PathMax {
-		return Entry{}, unix.ENAMETOOLONG
+	if len(child.Path) > maxPath {
+		return Entry{}, syscall.ENAMETOOLONG
 	}
 	for _, dir := range e.merged {
 		host := dir + "/" + name

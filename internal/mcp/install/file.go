@@ -8,8 +8,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 	"unicode/utf8"
+
+	"github.com/sandlot/sandlot/internal/platform"
 )
 
 const (
@@ -71,8 +72,9 @@ func replaceFile(path string, info fs.FileInfo, old, content []byte) error {
 	}
 	defer os.Remove(f.Name())
 	if _, err = f.Write(content); err == nil && info != nil {
-		owner := info.Sys().(*syscall.Stat_t)
-		_ = f.Chown(int(owner.Uid), int(owner.Gid)) // only root may, and only root needs to
+		if owner := platform.Owner(info); owner != nil {
+			_ = f.Chown(owner.UID, owner.GID) // only root may, and only root needs to
+		}
 		err = f.Chmod(info.Mode().Perm())
 	}
 	if err := cmp.Or(err, f.Sync(), f.Close()); err != nil {

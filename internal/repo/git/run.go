@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/platform"
 )
 
 // MaxObjectSize is that of the largest object that git may hold in memory.
@@ -39,7 +40,7 @@ var ErrMissing = api.Errorf(api.CodeUnsupported, "repositories need git, which i
 // Runner runs git in one setting.
 type Runner struct {
 	Env  []string
-	User *syscall.Credential // nil for the server's own
+	User *platform.User // nil for the server's own
 }
 
 // Error is a run that failed.
@@ -56,8 +57,7 @@ func (r Runner) Run(ctx context.Context, stdin io.Reader, stdout io.Writer, args
 	cmd := exec.CommandContext(ctx, "git", slices.Concat(overrides, args)...)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = "/", stdin, stdout, &stderr
 	cmd.Env = slices.Concat(environment, []string{"PATH=" + os.Getenv("PATH")}, r.Env)
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Credential: r.User}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) } // so that it removes its locks
+	platform.Supervise(cmd, syscall.SIGTERM, r.User) // so that it removes its locks
 	cmd.WaitDelay = 10 * time.Second
 	err := cmd.Run()
 	exit, exited := errors.AsType[*exec.ExitError](err)

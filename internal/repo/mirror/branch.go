@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/platform"
 	"github.com/sandlot/sandlot/internal/repo/git"
 )
 
@@ -104,7 +105,7 @@ func (g gathering) moveTo(packs, large string) error {
 		if err != nil {
 			return err
 		}
-		if err := syncFolder(large); err != nil {
+		if err := platform.SyncFolder(large); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/sandlot/sandlot/internal/platform"
 )
 
 // write makes a file whole or not at all, so that it survives a loss of power.
@@ -24,10 +26,10 @@ func (m *Mirror) write(path string, fill func(io.Writer) error) error {
 	if err := fill(draft); err != nil {
 		return err
 	}
-	if err := draft.Sync(); err != nil {
+	if err := cmp.Or(draft.Sync(), draft.Close()); err != nil { // Windows can't rename an open file
 		return err
 	}
-	return cmp.Or(os.Rename(draft.Name(), path), syncFolder(filepath.Dir(path)))
+	return cmp.Or(os.Rename(draft.Name(), path), platform.SyncFolder(filepath.Dir(path)))
 }
 
 // makeFolder is os.MkdirAll that survives a loss of power.
@@ -43,16 +45,7 @@ func makeFolder(dir string) error {
 	} else if err != nil {
 		return err
 	}
-	return syncFolder(filepath.Dir(dir))
-}
-
-func syncFolder(dir string) error {
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	defer folder.Close()
-	return folder.Sync()
+	return platform.SyncFolder(filepath.Dir(dir))
 }
 
 // namesIn lists a folder, which needn't exist.
@@ -102,5 +95,5 @@ func movePacks(from, to string) error {
 			}
 		}
 	}
-	return syncFolder(to)
+	return platform.SyncFolder(to)
 }

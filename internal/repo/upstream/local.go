@@ -13,6 +13,7 @@ import (
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/ident"
+	"github.com/sandlot/sandlot/internal/platform"
 	"github.com/sandlot/sandlot/internal/repo/git"
 )
 
@@ -26,7 +27,7 @@ func FindLocal(folder string) (string, error) {
 	if err != nil {
 		return "", api.Errorf(api.CodeInvalid, "the server can't open %s: %v", folder, cmp.Or(errors.Unwrap(err), err))
 	}
-	for dir := resolved; dir != "/"; dir = filepath.Dir(dir) {
+	for dir := resolved; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if IsLocal(dir) {
 			if filepath.Base(dir) == ".git" {
 				dir = filepath.Dir(dir)
@@ -62,13 +63,13 @@ func (l local) runner() (git.Runner, error) {
 	if err != nil {
 		return git.Runner{}, api.Errorf(api.CodeUnavailable, "the repository is no longer at its path, or the server can't read it")
 	}
-	switch owner := info.Sys().(*syscall.Stat_t); {
-	case int(owner.Uid) == os.Geteuid():
+	switch owner := platform.Owner(info); {
+	case owner == nil || owner.UID == os.Geteuid():
 		return git.Runner{}, nil
 	case os.Geteuid() == 0:
-		return git.Runner{User: &syscall.Credential{Uid: owner.Uid, Gid: owner.Gid}}, nil
+		return git.Runner{User: owner}, nil
 	default:
-		return git.Runner{}, api.Errorf(api.CodeForbidden, "the repository belongs to uid %d, and the server runs neither as that user nor as root", owner.Uid)
+		return git.Runner{}, api.Errorf(api.CodeForbidden, "the repository belongs to uid %d, and the server runs neither as that user nor as root", owner.UID)
 	}
 }
 
@@ -102,7 +103,7 @@ func (l local) isPartial(ctx context.Context) bool {
 func (l local) conceal(text string) string { return strings.ReplaceAll(text, string(l), "[path]") }
 
 // openGitDir opens the folder that holds the repository's LFS objects, and returns whose new files must be.
-func (l local) openGitDir(ctx context.Context) (*os.Root, *syscall.Credential, error) {
+func (l local) openGitDir(ctx context.Context) (*os.Root, *platform.User, error) {
 	runner, err := l.runner()
 	if err != nil {
 		return nil, nil, err
@@ -157,14 +158,14 @@ func (l local) upload(ctx context.Context, objects []git.Large, folder string) e
 // ownedRoot gives what it makes to an owner, unless that is nil.
 type ownedRoot struct {
 	*os.Root
-	owner *syscall.Credential
+	owner *platform.User
 }
 
 func (r ownedRoot) give(name string) error {
 	if r.owner == nil {
 		return nil
 	}
-	return r.Lchown(name, int(r.owner.Uid), int(r.owner.Gid))
+	return r.Lchown(name, r.owner.UID, r.owner.GID)
 }
 
 func (r ownedRoot) makeFolder(name string) error {

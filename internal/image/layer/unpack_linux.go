@@ -19,17 +19,14 @@ import (
 )
 
 const (
-	bufferSize = 256 << 10
-	blockSize  = 4 << 10 // the least that an entry is charged
+	blockSize = 4 << 10 // the least that an entry is charged
 
 	// maxRemembered bounds the memory for the folders of one archive.
 	maxRemembered  = 64 << 20
 	folderOverhead = 128
 
-	// WhiteoutPrefix begins the name of an archive's entry that deletes a file of the layers below.
-	WhiteoutPrefix = ".wh."
-	opaqueMarker   = ".wh..wh..opq"
-	opaqueAttr     = "user.overlay.opaque"
+	opaqueMarker = ".wh..wh..opq"
+	opaqueAttr   = "user.overlay.opaque"
 )
 
 // unpacker fills a folder that nobody else can reach. The kernel never follows a link for it:

@@ -9,6 +9,7 @@ import (
 	"github.com/sandlot/sandlot/internal/config"
 	"github.com/sandlot/sandlot/internal/netrule"
 	"github.com/sandlot/sandlot/internal/process"
+	"github.com/sandlot/sandlot/internal/process/unisolated"
 	"github.com/sandlot/sandlot/internal/sandbox"
 	"github.com/sandlot/sandlot/internal/volume"
 )
@@ -61,7 +62,7 @@ Whatever is said above, commands run on somebody's real machine, as its user, wi
 // warnOfProcessDriver tells the operator and the agents, if that is the driver.
 func (s *services) warnOfProcessDriver() {
 	if s.driver.Name() == process.Name {
-		s.Log.Warn(process.Warning)
+		s.Log.Warn(unisolated.Warning)
 		s.Instructions.Add(processInstructions)
 	}
 }

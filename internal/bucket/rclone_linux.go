@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,16 +30,6 @@ const (
 	helperFD
 	fuseFD
 )
-
-// Find returns the path of the program that the operator named.
-func Find(program string) (string, error) {
-	found, err := exec.LookPath(program)
-	if err != nil {
-		return "", api.Errorf(api.CodeUnsupported, "mounting a bucket needs the program %s, which the server doesn't have; "+
-			"install rclone on the server's machine, or set rclone under [mounts] to its path", program)
-	}
-	return filepath.Abs(found)
-}
 
 // bench is a keeper's home, made ready for rclone.
 type bench struct {

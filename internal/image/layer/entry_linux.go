@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"errors"
 	"math"
+	"os"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -104,4 +105,18 @@ func (d descriptor) Write(p []byte) (written int, err error) {
 		written += max(n, 0)
 	}
 	return written, nil
+}
+
+func isOpaque(dir string) bool {
+	_, err := unix.Lgetxattr(dir, opaqueAttr, nil)
+	return err == nil
+}
+
+func syncFileSystem(dir string) error {
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return unix.Syncfs(int(f.Fd()))
 }
