@@ -100,7 +100,7 @@ func (b *build) from(ctx context.Context) (err error) {
 }
 
 func (b *build) startFrom(ctx context.Context, name string) error {
-	if name == b.caps.DefaultImage {
+	if b.supplied(name) {
 		return api.Errorf(api.CodeUnsupported, "%s is this machine's own programs, which can't be built on; start from an image such as debian", name)
 	}
 	if name != scratch {

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/driver"
 	"github.com/sandlot/sandlot/internal/auth"
 	"github.com/sandlot/sandlot/internal/image/oci"
 	"github.com/sandlot/sandlot/internal/store"
@@ -23,7 +24,7 @@ func (s *Service) isDefault(n store.ImageName) bool {
 // sameImage reports whether a setting is a spelling of a stored name.
 func (s *Service) sameImage(setting, name string) bool {
 	ref, err := oci.ParseReference(setting)
-	return err == nil && setting != s.caps.DefaultImage && ref.String() == name
+	return err == nil && !s.supplied(setting) && ref.String() == name
 }
 
 // Default returns the image of the workspace's sandboxes that name none.
@@ -39,9 +40,15 @@ func (s *Service) SetDefault(ctx context.Context, name string) (api.DefaultImage
 	if err := cmp.Or(err, actor.RequireAdmin(what)); err != nil {
 		return api.DefaultImage{}, err
 	}
+	var presence driver.ImagePresence
+	if name != "" {
+		if presence, err = s.inDriver(ctx, name); err != nil {
+			return api.DefaultImage{}, about("image", err)
+		}
+	}
 	workspace := store.Scope{Workspace: actor.Workspace}
 	err = s.db.WriteSynced(ctx, func(tx *store.Tx) error {
-		if name != "" && name != s.caps.DefaultImage {
+		if name != "" && name != s.caps.DefaultImage && !s.supplied(name) && presence != driver.ImagePresent {
 			n, err := find(ctx, tx.Reader, workspace, name)
 			if err != nil {
 				return about("image", err)

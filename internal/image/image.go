@@ -45,7 +45,8 @@ type Service struct {
 	db     *store.DB
 	layers *layer.Store
 	caps   driver.Capabilities
-	pulled notify.Signal // after a change of pulling
+	finder driver.ImageFinder // nil unless the driver is one
+	pulled notify.Signal      // after a change of pulling
 
 	mu        sync.Mutex
 	defaults  map[string]string       // by workspace; a copy of the store's, which spares each create a query
@@ -59,7 +60,8 @@ type Service struct {
 // New returns the service.
 func New(ctx context.Context, opts Options) (*Service, error) {
 	defaults, err := opts.DB.DefaultImages(ctx)
-	return &Service{opts: opts, db: opts.DB, layers: opts.Layers, caps: opts.Driver.Capabilities(),
+	finder, _ := opts.Driver.(driver.ImageFinder)
+	return &Service{opts: opts, db: opts.DB, layers: opts.Layers, finder: finder, caps: opts.Driver.Capabilities(),
 		defaults: defaults, jobs: map[store.Scope]int{}, pulling: map[autoPull]bool{}, building: map[string]*driver.Root{}}, err
 }
 

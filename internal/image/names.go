@@ -57,7 +57,7 @@ func (s *Service) parseNewName(name string) (oci.Reference, error) {
 	ref, err := oci.ParseReference(name)
 	switch {
 	case err != nil:
-	case name == s.caps.DefaultImage || name == scratch:
+	case s.supplied(name) || name == scratch:
 		err = api.Errorf(api.CodeInvalid, "%q has a meaning of its own; give it a tag, or choose another", name)
 	case ref.Digest != "":
 		err = api.Errorf(api.CodeInvalid, "only a pull can give an image a name with a digest")

@@ -29,6 +29,9 @@ func (s *Service) Pull(ctx context.Context, req api.PullRequest, watch Watcher) 
 		if err != nil {
 			return api.Image{}, err
 		}
+		if left, err := s.leaveToDriver(ctx, actor, req); left || err != nil {
+			return api.Image{Name: req.Name, Source: api.ImagePulled, Layers: []string{}}, err
+		}
 		n, err := s.obtain(ctx, userOf(actor), req.Name, req.Credentials, watch)
 		return view(n), err
 	}
@@ -37,7 +40,7 @@ func (s *Service) Pull(ctx context.Context, req api.PullRequest, watch Watcher) 
 		return api.Image{}, err
 	}
 	defer end()
-	if req.Name == s.caps.DefaultImage {
+	if s.supplied(req.Name) {
 		return api.Image{}, api.Errorf(api.CodeInvalid, "name: %q is this machine's own programs, and needs no pull", req.Name)
 	}
 	ref, err := oci.ParseReference(req.Name)
@@ -188,7 +191,7 @@ func (s *Service) obtain(ctx context.Context, u user, name string, credentials a
 
 // pullable reports whether an image that isn't here is pulled unasked. A bare digest says nothing of where from.
 func (s *Service) pullable(name string) bool {
-	return s.opts.AutoPull && name != s.caps.DefaultImage && oci.Digest(name).Validate() != nil
+	return s.opts.AutoPull && !s.supplied(name) && oci.Digest(name).Validate() != nil
 }
 
 // puller is who pulls an image for u. The server's default image is the operator's choice, for everybody.

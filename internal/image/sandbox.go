@@ -21,12 +21,12 @@ const defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bi
 
 // Extension is the service's part in the life of sandboxes. For the driver's own image it makes no query.
 func (s *Service) Extension() sandbox.Extension {
-	return sandbox.Extension{Admit: s.admit, Changed: s.pin, Probe: s.probe, Provision: s.provision}
+	return sandbox.Extension{Admit: s.admit, Verify: s.verify, Changed: s.pin, Probe: s.probe, Provision: s.provision}
 }
 
-// layered reports whether a sandbox's root is one of the service's images.
+// layered reports whether a sandbox's root may be one of the service's images.
 func (s *Service) layered(sb store.Sandbox) bool {
-	return sb.Settings.Image != s.caps.DefaultImage && sb.Settings.Image != buildImage
+	return !s.supplied(sb.Settings.Image) && sb.Settings.Image != buildImage
 }
 
 func (s *Service) admit(ctx context.Context, r store.Reader, old store.Sandbox, sb *store.Sandbox) error {
@@ -34,10 +34,13 @@ func (s *Service) admit(ctx context.Context, r store.Reader, old store.Sandbox, 
 		return nil // an image can't be patched
 	}
 	name := cmp.Or(sb.Settings.Image, s.defaultOf(sb.Workspace))
-	if sb.Settings.Image = name; name == s.caps.DefaultImage || name == buildImage && isBuild(ctx) {
+	if sb.Settings.Image = name; s.supplied(name) || name == buildImage && isBuild(ctx) {
 		return nil
 	}
 	_, err := oci.ParseReference(name)
+	if s.finder != nil { // which can't be asked in a transaction, so verify does that
+		return about("image", err)
+	}
 	if err == nil && sb.ID != "" && !s.pullable(name) { // of a draft, preflight reports it
 		var use store.ImageUse
 		if use, err = s.choose(ctx, r, *sb); err == nil && use.Digest == "" {
@@ -117,6 +120,9 @@ func (s *Service) provision(ctx context.Context, sb store.Sandbox, spec *driver.
 	if !s.layered(sb) {
 		return nil
 	}
+	if presence, err := s.inDriverFor(ctx, sb); err != nil || presence != driver.ImageAbsent {
+		return err
+	}
 	img, err := s.imageOf(ctx, sb)
 	if err != nil {
 		return err
@@ -139,8 +145,14 @@ func (s *Service) probe(ctx context.Context, sb store.Sandbox) []api.Check {
 	}
 	const fix = "check the name; pull, load or build the image; or leave it out, to get the default"
 	name := sb.Settings.Image
+	presence, err := s.inDriverFor(ctx, sb)
+	if err != nil {
+		return []api.Check{sandbox.Finding("image", name, err, fix)}
+	}
+	if presence != driver.ImageAbsent {
+		return s.probeInDriver(ctx, sb, presence, fix)
+	}
 	var img store.Image
-	var err error
 	if sb.Instance != "" {
 		img, err = s.imageOf(ctx, sb)
 	} else if use, chooseErr := s.choose(ctx, s.db.Reader, sb); chooseErr != nil {

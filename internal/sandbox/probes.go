@@ -15,15 +15,17 @@ import (
 // shell is what an image needs, to run a command that is given as text.
 const shell = "/bin/sh"
 
+const unchecked = "unchecked: the driver can't tell before a start"
+
 func (s *Service) probeDriver(_ context.Context, sb store.Sandbox) []api.Check {
 	name := s.opts.Driver.Name()
 	return []api.Check{Finding("driver", name, s.checkDriverName(sb), "leave the driver out, or use a server that runs it")}
 }
 
-// probeImage, like probePrograms, knows only the driver's own image. Others are an extension's.
+// probeImage, like probePrograms, knows only the images that the driver supplies. Others are an extension's.
 func (s *Service) probeImage(_ context.Context, sb store.Sandbox) []api.Check {
 	image := sb.Settings.Image
-	if image != s.caps.DefaultImage {
+	if !driver.Supplies(s.opts.Driver, image) {
 		return nil
 	}
 	return []api.Check{Finding("image", image, s.opts.Driver.Check(driver.Spec{Image: image}), "leave the image out, to get the default")}
@@ -48,11 +50,10 @@ func (s *Service) probeCapacity(ctx context.Context, sb store.Sandbox) []api.Che
 }
 
 func (s *Service) probeDisk(ctx context.Context, sb store.Sandbox) []api.Check {
-	surveyor, ok := s.opts.Driver.(driver.Surveyor)
-	if !ok {
-		return []api.Check{{Name: "disk", Detail: "unchecked: the driver can't tell before a start"}}
+	free, err := s.surveyor().FreeSpace(ctx)
+	if errors.Is(err, errors.ErrUnsupported) {
+		return []api.Check{{Name: "disk", Detail: unchecked}}
 	}
-	free, err := surveyor.FreeSpace(ctx)
 	if needed := max(s.opts.MinFreeMB, sb.Settings.Resources.DiskMB); err == nil && free>>20 < needed {
 		err = fmt.Errorf("%d MiB are free for volumes, and %d are needed", free>>20, needed)
 	}
@@ -60,25 +61,42 @@ func (s *Service) probeDisk(ctx context.Context, sb store.Sandbox) []api.Check {
 		"purge sandboxes, free some space, or lower min_free_mb under [limits]")}
 }
 
-func (s *Service) probePrograms(ctx context.Context, sb store.Sandbox) (checks []api.Check) {
-	if sb.Settings.Image != s.caps.DefaultImage {
+func (s *Service) probePrograms(ctx context.Context, sb store.Sandbox) []api.Check {
+	if !driver.Supplies(s.opts.Driver, sb.Settings.Image) {
 		return nil
 	}
-	surveyor, ok := s.opts.Driver.(driver.Surveyor)
-	if !ok {
-		return []api.Check{{Name: "programs", Required: len(sb.Settings.Requires) > 0,
-			Detail: "unchecked: the driver can't tell before a start", Fix: "test for them in lifecycle.ready_command instead"}}
-	}
-	for _, program := range slices.Concat([]string{shell}, sb.Settings.Requires) {
-		found, err := surveyor.HasProgram(ctx, sb.Settings.Image, program)
+	return s.ProgramChecks(ctx, sb, slices.Concat([]string{shell}, sb.Settings.Requires),
+		"install it on the server's machine, add its folder under [host_image], or use another image")
+}
+
+// ProgramChecks asks the driver whether a sandbox's image, which is one of its own, has some programs.
+func (s *Service) ProgramChecks(ctx context.Context, sb store.Sandbox, programs []string, fix string) (checks []api.Check) {
+	for _, program := range programs {
+		found, err := s.surveyor().HasProgram(ctx, sb.Settings.Image, program)
+		if errors.Is(err, errors.ErrUnsupported) {
+			return []api.Check{{Name: "programs", Required: len(sb.Settings.Requires) > 0, Detail: unchecked, Fix: "test for them in lifecycle.ready_command instead"}}
+		}
 		if err == nil && !found {
 			err = errors.New("the image doesn't have it")
 		}
-		checks = append(checks, Finding("program "+program, "the image has it", err,
-			"install it on the server's machine, add its folder under [host_image], or use another image"))
+		checks = append(checks, Finding("program "+program, "the image has it", err, fix))
 	}
 	return checks
 }
+
+func (s *Service) surveyor() driver.Surveyor {
+	if surveyor, ok := s.opts.Driver.(driver.Surveyor); ok {
+		return surveyor
+	}
+	return noSurveyor{}
+}
+
+type noSurveyor struct{}
+
+func (noSurveyor) HasProgram(context.Context, string, string) (bool, error) {
+	return false, errors.ErrUnsupported
+}
+func (noSurveyor) FreeSpace(context.Context) (int64, error) { return 0, errors.ErrUnsupported }
 
 // probeLimits requires each limit that the settings ask for. One that is only the server's default
 // is reported, and a sandbox starts without it.

@@ -3,7 +3,9 @@ package volume
 import (
 	"context"
 	"io"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -46,7 +48,20 @@ const (
 // ExportLayer writes a volume's changes to the root file system as an OCI layer. Files of the
 // server's own become root's.
 func (s *Store) ExportLayer(ctx context.Context, sandbox string, owner Owner, out io.Writer) error {
-	w, err := walk(ctx, s.volume(sandbox), Upper)
+	return packLayer(ctx, s.volume(sandbox), Upper, owner, out)
+}
+
+// PackLayer writes a folder of the server's, which is in overlayfs's form, as an OCI layer.
+func PackLayer(ctx context.Context, folder string, out io.Writer) error {
+	owner := Server
+	if os.Geteuid() == 0 {
+		owner = api.UserID // so ids stay as they are
+	}
+	return packLayer(ctx, filepath.Dir(folder), filepath.Base(folder), owner, out)
+}
+
+func packLayer(ctx context.Context, dir, folder string, owner Owner, out io.Writer) error {
+	w, err := walk(ctx, dir, folder)
 	if err != nil {
 		return explain("reading the volume", err)
 	}
