@@ -43,6 +43,7 @@ type Config struct {
 	Worktrees   Worktrees   `toml:"worktrees"`
 	Knowledge   Knowledge   `toml:"knowledge"`
 	Artifacts   Artifacts   `toml:"artifacts"`
+	Kubernetes  Kubernetes  `toml:"kubernetes"`
 
 	Env           map[string]string `toml:"env"`            // variables for every command, beneath all others
 	CommandPolicy api.CommandPolicy `toml:"command_policy"` // the organisation's
@@ -135,5 +136,6 @@ func Default() Config {
 		Worktrees:   defaultWorktrees(),
 		Knowledge:   defaultKnowledge(),
 		Artifacts:   defaultArtifacts(),
+		Kubernetes:  defaultKubernetes(),
 	}
 }
