@@ -43,6 +43,7 @@ type Config struct {
 	Worktrees   Worktrees   `toml:"worktrees"`
 	Knowledge   Knowledge   `toml:"knowledge"`
 	Artifacts   Artifacts   `toml:"artifacts"`
+	Docker      Docker      `toml:"docker"`
 	Kubernetes  Kubernetes  `toml:"kubernetes"`
 
 	Env           map[string]string `toml:"env"`            // variables for every command, beneath all others
@@ -136,6 +137,7 @@ func Default() Config {
 		Worktrees:   defaultWorktrees(),
 		Knowledge:   defaultKnowledge(),
 		Artifacts:   defaultArtifacts(),
+		Docker:      defaultDocker(),
 		Kubernetes:  defaultKubernetes(),
 	}
 }

@@ -66,6 +66,7 @@ func (c Config) Validate() error {
 		c.Worktrees.validate(),
 		c.Knowledge.validate(),
 		c.Artifacts.validate(),
+		c.Docker.validate(),
 		c.Kubernetes.validate(),
 	)
 }
