@@ -8,20 +8,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 )
 
 // self is the running executable on Linux, even after its file was replaced or removed.
 const self = "/proc/self/exe"
-
-// Version returns the module's version, or "dev" if the build recorded none.
-func Version() string {
-	info, ok := debug.ReadBuildInfo()
-	if !ok || info.Main.Version == "" || info.Main.Version == "(devel)" {
-		return "dev"
-	}
-	return info.Main.Version
-}
 
 // ID identifies the running executable. It changes with every change to the program, while
 // copies of one build, such as those that "go run" makes, share it.

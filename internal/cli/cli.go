@@ -81,7 +81,7 @@ func (a *app) versionCommand() *cobra.Command {
 		Short: "Print the version",
 		Args:  common.Arguments(0, 0),
 		RunE: func(*cobra.Command, []string) error {
-			_, err := fmt.Fprintln(a.stdout, "sandlot", buildinfo.Version())
+			_, err := fmt.Fprintln(a.stdout, "sandlot", buildinfo.Describe())
 			return err
 		},
 	}

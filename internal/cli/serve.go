@@ -37,7 +37,9 @@ sign-in link for the web console, on standard output.`,
 				Shared:     shared,
 				StopOnExit: stopOnExit,
 				Ready: func(url, signIn string) {
-					if !shared { // in one write, since a reader may leave after the first line
+					if !shared {
+						tellSystemd()
+						// In one write, since a reader may leave after the first line.
 						fmt.Fprint(a.stdout, "Listening on "+url+"\n"+common.When(signIn != "", "Sign in to the console, once, within 15 minutes: "+signIn+"\n"))
 					}
 				},
