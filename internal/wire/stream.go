@@ -127,7 +127,20 @@ func (s *Stream) next() (kind byte, size int, err error) {
 	if err := s.readJSON(int(length), &problem); err != nil {
 		return 0, 0, err
 	}
-	return 0, 0, api.Errorf(problem.Code, "%s", problem.Detail)
+	return 0, 0, api.Errorf(credible(problem.Code), "%s", problem.Detail)
+}
+
+// credible keeps the other side from making up a code that clients will see, or from telling them
+// that their token is bad.
+func credible(code api.Code) api.Code {
+	switch {
+	case code == api.CodeUnauthenticated:
+		return api.CodeForbidden
+	case code.Status() == api.CodeInternal.Status():
+		return api.CodeInternal
+	default:
+		return code
+	}
 }
 
 func (s *Stream) readJSON(size int, v any) error {
