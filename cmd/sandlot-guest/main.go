@@ -7,7 +7,8 @@ import (
 	"os"
 
 	"github.com/sandlot/sandlot/internal/cli/inner"
-	_ "github.com/sandlot/sandlot/internal/native/boot" // takes over when started as a guest
+	_ "github.com/sandlot/sandlot/internal/native/boot"  // takes over when started as a guest
+	_ "github.com/sandlot/sandlot/internal/tenant/serve" // likewise, in a box that something else has made
 )
 
 func main() {

@@ -49,15 +49,18 @@ func New(workload *proc.Workload, env map[string]string) *Guest {
 	g.SetEnv(env)
 	g.commands = commands.NewTable(workload, g.env)
 	g.handlers = g.commands.Handlers()
-	ofFiles := files.Handlers()
+	at, meter := workload.Places(), new(files.DiskMeter)
+	ofFiles := files.HandlersAt(at.Workspace, at.Home)
 	for op, handler := range ofFiles {
 		g.handlers[op] = asUser(handler)
 	}
 	g.handlers[wire.OpAsRoot] = asRoot(workload, ofFiles)
 	g.handlers[wire.OpAccount] = wire.Unary(findAccount)
 	g.Handle(ports.Handlers())
-	g.Handle(trust.Handlers())
-	g.handlers[wire.OpDisk] = wire.Unary(new(files.DiskMeter).Measure)
+	g.Handle(trust.HandlersAt(at))
+	g.handlers[wire.OpDisk] = wire.Unary(func(ctx context.Context, args wire.Disk) (wire.DiskUsage, error) {
+		return meter.Measure(ctx, wire.Disk{Folders: at.ResolveApart(args.Folders), Fresh: args.Fresh})
+	})
 	g.handlers[wire.OpLoad] = wire.Unary(func(context.Context, wire.None) (wire.Load, error) {
 		return wire.Load{Cores: workload.Cores(), MemoryBytes: workload.Memory()}, nil
 	})

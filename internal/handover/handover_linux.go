@@ -62,6 +62,9 @@ func (s *Sender) Write(p []byte) (int, error) {
 
 // WriteBuffers is Write for several pieces, in one system call.
 func (s *Sender) WriteBuffers(pieces net.Buffers) (err error) {
+	if joiner, ok := s.Conn.(interface{ WriteBuffers(net.Buffers) error }); ok { // and so no Unix socket
+		return joiner.WriteBuffers(pieces)
+	}
 	s.mu.Lock()
 	offering := len(s.offered) > 0
 	s.mu.Unlock()

@@ -40,6 +40,12 @@ func Find(picked Selector) ([]Process, error) {
 	return found, err
 }
 
+// Look returns one process, without its mark.
+func Look(pid int) (_ Process, alive bool) {
+	p, alive, _ := read(pid)
+	return p, alive
+}
+
 // census reads every other process. One that ended before its turn may have left a child that the
 // listing lacks, so then it lists again.
 func census() (all []Process, _ error) {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/driver"
+	"github.com/sandlot/sandlot/internal/guest/confine"
 	"github.com/sandlot/sandlot/internal/ident"
-	"github.com/sandlot/sandlot/internal/native/boot"
 	"github.com/sandlot/sandlot/internal/native/cgroup"
 )
 
@@ -80,7 +80,7 @@ func (d *Driver) checks() []api.Check {
 	return append(append(checks, d.volumes.checks()...),
 		either("pause", d.cgroups.HasLeaves(), "by the cgroup v2 freezer",
 			"by SIGSTOP, which a shell's job control notices", "For the freezer, "+delegationCure+"."),
-		either("guest signals", d.ids.privileged || boot.ScopesSignals(), "commands can't signal the guest",
+		either("guest signals", d.ids.privileged || confine.ScopesSignals(), "commands can't signal the guest",
 			"commands can signal the guest, which ignores them", "For a firmer barrier, use Linux 6.12 with Landlock, or run the server as root."),
 	)
 }

@@ -1,14 +1,13 @@
 package native
 
 import (
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/guest/outfit"
 	"github.com/sandlot/sandlot/internal/native/boot"
 )
 
@@ -34,15 +33,10 @@ var usualPath = []string{"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr
 func imageLayout(env map[string]string) boot.Layout {
 	layout := boot.Layout{
 		Links: map[string]string{"/etc/mtab": "../proc/self/mounts"},
-		Files: map[string]string{
-			// With x for the user's password, su would refuse it for having no line in /etc/shadow.
-			"/etc/passwd": fmt.Sprintf("root:x:0:0:root:/root:/bin/sh\n%s:*:%d:%[2]d::%s:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n",
-				api.UserName, api.UserID, api.HomeDir),
-			"/etc/group":       fmt.Sprintf("root:x:0:\n%s:x:%d:\nnogroup:x:65534:\n", api.UserName, api.UserID),
-			"/etc/resolv.conf": "nameserver 127.0.0.1\n",
-		},
-		Env: map[string]string{"PATH": strings.Join(usualPath, ":"), "LANG": "C.UTF-8"},
+		Files: outfit.Accounts(),
+		Env:   map[string]string{"PATH": strings.Join(usualPath, ":"), "LANG": "C.UTF-8"},
 	}
+	layout.Files["/etc/resolv.conf"] = "nameserver 127.0.0.1\n"
 	maps.Copy(layout.Env, env)
 	return layout
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/driver"
+	"github.com/sandlot/sandlot/internal/guest/outfit"
 	"github.com/sandlot/sandlot/internal/native/boot"
 	"github.com/sandlot/sandlot/internal/volume"
 	"github.com/sandlot/sandlot/internal/wire"
@@ -47,7 +48,7 @@ type root struct {
 func (d *Driver) prepareRoot(spec driver.Spec, r *root) (err error) {
 	if r.layout = d.layout; spec.Root != nil {
 		r.layout = imageLayout(spec.Root.Env)
-		r.layout.Files[keepPathFile] = keepPathScript
+		r.layout.Files[outfit.KeepPathFile] = outfit.KeepPathScript
 	}
 	if r.layout.Seccomp = d.layout.Seccomp; spec.Hardened {
 		r.layout.Seccomp = d.hardenedFilter

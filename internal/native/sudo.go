@@ -1,9 +1,8 @@
 package native
 
 import (
-	"fmt"
-
 	"github.com/sandlot/sandlot/driver"
+	"github.com/sandlot/sandlot/internal/guest/outfit"
 )
 
 // hasSudo reports whether an instance's setuid programs work. The host image's never can: they
@@ -12,8 +11,7 @@ func hasSudo(spec driver.Spec) bool {
 	return spec.Sudo && spec.AllowRoot && !spec.Hardened && spec.Root != nil
 }
 
-// sudoStandIn returns the script that goes before the image's sudo where that can't work. The real
-// one would blame a container's flags. Root needs no sudo, and gets its command run.
+// sudoStandIn returns the script that goes before the image's sudo where that can't work.
 func (d *Driver) sudoStandIn(spec driver.Spec) string {
 	var cause string
 	switch {
@@ -28,9 +26,5 @@ func (d *Driver) sudoStandIn(spec driver.Spec) string {
 	default:
 		cause = "this sandbox was made without sudo: true; make one with it, or run the command with the user root"
 	}
-	asRoot := `exec env "$@"`
-	if spec.Root != nil {
-		asRoot = `[ -x /usr/bin/sudo ] && exec /usr/bin/sudo "$@"; ` + asRoot
-	}
-	return fmt.Sprintf("#!/bin/sh\nif [ \"$(id -u)\" = 0 ]; then %s; fi\necho %q >&2\nexit 1\n", asRoot, "sudo: "+cause)
+	return outfit.SudoStandIn(cause, spec.Root != nil)
 }

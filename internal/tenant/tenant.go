@@ -28,7 +28,7 @@ const (
 
 // Capabilities are what a guest that is root needs, in Docker's words. Commands get none of them,
 // unless they run as root.
-var Capabilities = []string{"CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID", "SETPCAP", "NET_ADMIN"}
+var Capabilities = []string{"CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID", "SETPCAP", "NET_ADMIN", "SYS_RESOURCE"}
 
 // Verb is what the guest's program is to do.
 type Verb string
@@ -54,14 +54,13 @@ type Orders struct {
 
 	// The folders are made if they are missing, and default to the usual ones. A hosted guest's Home
 	// defaults to its user's and its Run to one in $TMPDIR; its relative paths start where it does.
+	// Filling a volume empties its folders, so a hosted guest's Home is part of it only if it is named.
 	Workspace string `json:"workspace,omitempty"`
 	Home      string `json:"home,omitempty"`
 	Run       string `json:"run,omitempty"`
-	// Own lists folders that a guest that is root gives to the user, with all that is in them,
-	// unless the folder itself is already the user's.
+	// Own lists those of Workspace and Home that are the volume's and no host's, for a process 1 that
+	// is root. It checkpoints no others, and gives each to the user, whole, if it isn't the user's yet.
 	Own []string `json:"own,omitempty"`
-	// User is the account that commands run as, if a hosted guest is root. Without one they run as it does.
-	User string `json:"user,omitempty"`
 
 	// Listen is the TCP address of the WebSocket, and Key the instance's from a channel.Keyring.
 	// Without them the guest is reached by Relay.
@@ -72,6 +71,12 @@ type Orders struct {
 	Env       map[string]string `json:"env,omitempty"`
 	AllowRoot bool              `json:"allow_root,omitempty"`
 	Sudo      bool              `json:"sudo,omitempty"`
+	// NoSudo is what sudo says in place of running, unless it is empty.
+	NoSudo string `json:"no_sudo,omitempty"`
+	// Hardened leaves commands fewer system calls.
+	Hardened bool `json:"hardened,omitempty"`
+	// Building leaves the image as it is, the usual folders included.
+	Building bool `json:"building,omitempty"`
 	// Proxy offers egress as a proxy even where connections could be redirected.
 	Proxy bool `json:"proxy,omitempty"`
 	// ReserveThreads is for a box whose limit of processes counts the guest, which would die if it

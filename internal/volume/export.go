@@ -24,19 +24,24 @@ func (s *Store) Export(ctx context.Context, id string, owner Owner, out io.Write
 			return err
 		}
 		defer w.close()
-		return w.each(func(e *entry) error {
-			seen := *e
-			seen.uid, seen.gid = owner.inside(e.uid, api.UserID), owner.inside(e.gid, api.UserID)
-			if e.first != nil {
-				return archive.add(&seen, e.path(), e.first.path())
-			}
-			return archive.add(&seen, e.path(), "")
-		})
+		return archive.addAll(w, owner, (*place).path)
 	})
 	if err != nil {
 		return err
 	}
 	return archive.end()
+}
+
+// addAll writes all that a walker finds, under the names that name gives.
+func (p paxWriter) addAll(w *walker, owner Owner, name func(*place) string) error {
+	return w.each(func(e *entry) error {
+		seen := *e
+		seen.uid, seen.gid = owner.inside(e.uid, api.UserID), owner.inside(e.gid, api.UserID)
+		if e.first != nil {
+			return p.add(&seen, name(e.place), name(e.first))
+		}
+		return p.add(&seen, name(e.place), "")
+	})
 }
 
 // How an OCI layer says that a name of a lower one is gone, or all that a folder held.

@@ -2,9 +2,7 @@ package volume
 
 import (
 	"archive/tar"
-	"bufio"
 	"bytes"
-	"compress/gzip"
 	"context"
 	"errors"
 	"io"
@@ -16,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/tarball"
 )
 
 // Limits on an import, besides its bytes.
@@ -37,8 +36,8 @@ func (s *Store) Import(ctx context.Context, id string, owner Owner, r io.Reader,
 			return err
 		}
 		defer b.close()
-		im := &importer{ctx: ctx, builder: b, owner: owner, maxBytes: maxBytes, top: top, known: map[slot]*entry{}, buf: make([]byte, 128<<10)}
-		if err := im.unpack(r); err != nil {
+		im := newImporter(ctx, b, top, owner, maxBytes)
+		if err := tarball.Read(r, im.add); err != nil {
 			return err
 		}
 		return refusal(b.finish())
@@ -65,53 +64,8 @@ type slot struct {
 	name   string
 }
 
-func (im *importer) unpack(r io.Reader) error {
-	buffered := bufio.NewReaderSize(r, len(im.buf))
-	source := &endWatcher{Reader: buffered}
-	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
-		unzipped, err := gzip.NewReader(buffered)
-		if err != nil {
-			return malformed(err)
-		}
-		source.Reader = unzipped
-	}
-	for archive := tar.NewReader(source); ; {
-		h, err := archive.Next()
-		switch {
-		case errors.Is(err, io.EOF) && source.ended:
-			return malformed(io.ErrUnexpectedEOF)
-		case errors.Is(err, io.EOF):
-			// Only at its end does gzip compare its checksum.
-			if _, err := io.CopyN(io.Discard, source, maxHeaderSize); !errors.Is(err, io.EOF) {
-				return malformed(err)
-			}
-			return nil
-		case err != nil:
-			return malformed(err)
-		}
-		if err := im.add(h, archive); err != nil {
-			return (&place{}).child(h.Name).blame(err)
-		}
-	}
-}
-
-// endWatcher tells an archive that was cut between two entries from one that ends properly.
-type endWatcher struct {
-	io.Reader
-	ended bool
-}
-
-func (w *endWatcher) Read(p []byte) (int, error) {
-	n, err := w.Reader.Read(p)
-	w.ended = w.ended || (n == 0 && err != nil)
-	return n, err
-}
-
-func malformed(err error) error {
-	if err == nil || api.CodeOf(err) != api.CodeInternal {
-		return err
-	}
-	return invalid("it isn't a whole tar file: %v", err)
+func newImporter(ctx context.Context, b *builder, top *entry, owner Owner, maxBytes int64) *importer {
+	return &importer{ctx: ctx, builder: b, owner: owner, maxBytes: maxBytes, top: top, known: map[slot]*entry{}, buf: make([]byte, 128<<10)}
 }
 
 func invalid(format string, args ...any) error { return api.Errorf(api.CodeInvalid, format, args...) }
@@ -268,7 +222,7 @@ func (im *importer) fill(f *os.File, content io.Reader, size int64, sparse bool)
 	for offset := int64(0); offset < size && im.ctx.Err() == nil; {
 		n, err := io.ReadFull(content, im.buf[:min(int64(len(im.buf)), size-offset)])
 		if err != nil {
-			return malformed(err)
+			return tarball.Malformed(err)
 		}
 		for block := range slices.Chunk(im.buf[:n], step) {
 			if !sparse || !bytes.Equal(block, zeros[:len(block)]) {

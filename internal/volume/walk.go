@@ -21,6 +21,7 @@ type walker struct {
 	firsts map[uint64]*place // of files with several names, by inode
 	file   *os.File
 	buf    []byte
+	skips  func(*place) bool // or nil
 }
 
 // A level is a folder, with the names that are still to be read.
@@ -79,6 +80,9 @@ func (w *walker) next() (*entry, error) {
 		}
 		p := l.folder.child(l.names[0])
 		l.names = l.names[1:]
+		if w.skips != nil && w.skips(p) {
+			continue
+		}
 		if e, err := w.read(p); !errors.Is(err, fs.ErrNotExist) {
 			return e, p.blame(err)
 		}

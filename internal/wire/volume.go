@@ -8,6 +8,14 @@ const (
 	OpLoad    Op = "usage.load"     // > None, < Load
 )
 
+// The operations of a guest whose driver can't reach its volume. The bodies are checkpoints' tar files.
+const (
+	OpPackVolume Op = "volume.pack" // > None, < body; the caller keeps the volume still
+	OpFillVolume Op = "volume.fill" // > None, > body, < None: replaces all that the volume holds
+	OpOpenVolume Op = "volume.open" // > None, < None: admits servers from now on, and refuses to fill
+	OpFreeSpace  Op = "volume.free" // > None, < the bytes by which the workspace can grow
+)
+
 // Attach stores a body in the uploads folder, under Name or else a numbered form of it.
 type Attach struct {
 	Name string `json:"name"` // one element of a path, with room for a number

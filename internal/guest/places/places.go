@@ -3,6 +3,7 @@ package places
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/sandlot/sandlot/api"
@@ -34,4 +35,15 @@ func (p Places) Resolve(name string) string {
 		}
 	}
 	return name
+}
+
+// ResolveApart resolves folders, and leaves out those that lie in another of them.
+func (p Places) ResolveApart(folders []string) []string {
+	all := make([]string, len(folders))
+	for i, folder := range folders {
+		all[i] = p.Resolve(folder)
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(inner string) bool {
+		return slices.ContainsFunc(all, func(outer string) bool { return strings.HasPrefix(inner, outer+"/") })
+	})
 }

@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/guest/proc"
 	"github.com/sandlot/sandlot/internal/wire"
 )
 
@@ -146,7 +147,18 @@ func holders(ctx context.Context, sockets []socket, processes []int) map[string]
 	return pids
 }
 
+// socketsOf also looks as the user, since in a container even root may not see into another's process.
 func socketsOf(pid int) (inodes []string) {
+	if inodes = visibleSocketsOf(pid); len(inodes) == 0 {
+		_ = proc.AsUser(func() error {
+			inodes = visibleSocketsOf(pid)
+			return nil
+		})
+	}
+	return inodes
+}
+
+func visibleSocketsOf(pid int) (inodes []string) {
 	fds, _ := numbersIn(fmt.Sprintf("/proc/%d/fd", pid))
 	for _, fd := range fds {
 		target, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", pid, fd))

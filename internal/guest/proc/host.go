@@ -3,6 +3,7 @@ package proc
 import (
 	"fmt"
 	"os"
+	"os/signal"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -13,19 +14,21 @@ import (
 	"github.com/sandlot/sandlot/internal/lineage"
 )
 
-// Host describes a guest that is an ordinary process among the machine's others. Its workload is
-// its descendants, which run as it does.
+// Host describes a guest that has no namespaces or cgroups of its own making, and may have other
+// processes beside it. Its workload is its descendants.
 type Host struct {
 	Family lineage.Mark
 	Places places.Places
+	// AsUser has a guest that is root run commands as the sandbox's user. Otherwise they run as it does.
+	AsUser bool
 }
 
-// onHost is set once, by the only Workload of such a guest.
-var onHost atomic.Bool
+// sameUser is set once, by the only Workload of a guest on a Host.
+var sameUser atomic.Bool
 
 // settle makes the guest adopt its orphaned descendants, as process 1 would.
 func (h *Host) settle() error {
-	onHost.Store(true)
+	sameUser.Store(!h.AsUser)
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("becoming a subreaper: %w", err)
 	}
@@ -56,6 +59,19 @@ func (w *Workload) KillDescendants() error {
 	w.frozen = true
 	_, err := lineage.Kill(w.opts.Host.descendants())
 	return err
+}
+
+// EndWithGuest has a guest on a Host that is told to end take its workload with it, as process 1 would.
+func (w *Workload) EndWithGuest() {
+	told := make(chan os.Signal, 1)
+	signal.Notify(told, unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
+	go func() {
+		<-told
+		if err := w.KillDescendants(); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+		}
+		os.Exit(1)
+	}()
 }
 
 func (h *Host) setFrozen(frozen bool) error {

@@ -11,6 +11,18 @@ import (
 
 func (w *Workload) oomKills() int64 { return counter(w.opts.MemoryEvents, "oom_kill") }
 
+// offerToOOMKiller makes the guest's next child the kernel's first choice of a victim. Setting that
+// on the child itself would miss its first children.
+func (w *Workload) offerToOOMKiller() (withdraw func()) {
+	score, usual := w.opts.OOMScore, make([]byte, 8)
+	n, _ := score.ReadAt(usual, 0)
+	if n == 0 {
+		return func() {}
+	}
+	_, _ = score.WriteAt([]byte("1000"), 0)
+	return func() { _, _ = score.WriteAt(usual[:n], 0) }
+}
+
 // watchPIDs culls whenever the kernel reports a refused fork.
 func (w *Workload) watchPIDs() {
 	raw, err := w.opts.PIDEvents.SyscallConn()

@@ -85,6 +85,8 @@ func (w *Workload) fork(spec Spec) (*Process, error) {
 		return nil, err
 	}
 
+	defer w.offerToOOMKiller()()
+
 	// The reaper may see the child end at once, so it is kept out until the pid is known.
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -9,12 +9,12 @@ import (
 )
 
 // guestIsRoot reports whether the guest has an id of its own. Otherwise it shares the user's.
-func guestIsRoot() bool { return !onHost.Load() && unix.Getuid() == 0 }
+func guestIsRoot() bool { return !sameUser.Load() && unix.Getuid() == 0 }
 
 // AsUser calls fn with the sandbox user's rights to files, and makes the user the owner of the
 // files, pipes and terminals that it creates. Goroutines that fn starts don't get these rights.
 func AsUser(fn func() error) error {
-	if onHost.Load() {
+	if sameUser.Load() {
 		return fn()
 	}
 	runtime.LockOSThread()

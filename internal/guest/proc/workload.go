@@ -23,7 +23,9 @@ type Options struct {
 	MemoryEvents, PIDEvents *os.File
 	// MemoryStat is the memory.stat of the workload's cgroup.
 	MemoryStat *os.File
-	// Host is set where the sandbox has no namespaces. It goes with none of the above.
+	// OOMScore is the guest's oom_score_adj, where it shares the workload's limit of memory.
+	OOMScore *os.File
+	// Host is set where the guest didn't make the box. It doesn't go with Cgroup.
 	Host *Host
 }
 

@@ -14,10 +14,7 @@ import (
 	"github.com/sandlot/sandlot/internal/wire"
 )
 
-// Handlers returns the package's operations.
-func Handlers() map[wire.Op]wire.Handler { return HandlersAt(places.Usual()) }
-
-// HandlersAt is like [Handlers], for a sandbox whose folders are elsewhere.
+// HandlersAt returns the package's operations.
 func HandlersAt(at places.Places) map[wire.Op]wire.Handler {
 	return map[wire.Op]wire.Handler{
 		wire.OpTrust: wire.Unary(func(_ context.Context, t wire.Trust) (wire.Trusted, error) { return install(at, t) }),

@@ -14,6 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandlot/sandlot/internal/guest"
+	"github.com/sandlot/sandlot/internal/guest/confine"
+	"github.com/sandlot/sandlot/internal/guest/network"
 	"github.com/sandlot/sandlot/internal/guest/proc"
 	"github.com/sandlot/sandlot/internal/wire"
 )
@@ -50,9 +52,10 @@ func run() error {
 }
 
 func setUp(channel *os.File) (*guest.Guest, net.Listener, error) {
-	if err := shieldGuest(); err != nil {
+	if err := confine.HideGuest(); err != nil {
 		return nil, nil, err
 	}
+	confine.DeafenGuest()
 	inherited := os.NewFile(ListenerFD, "listener")
 	listener, err := net.FileListener(inherited)
 	if err != nil {
@@ -67,7 +70,7 @@ func setUp(channel *os.File) (*guest.Guest, net.Listener, error) {
 		return nil, nil, fmt.Errorf("waiting for the layout: %w", err)
 	}
 	defer trees.Close()
-	network, err := openNetwork()
+	egress, err := network.Open()
 	if err != nil {
 		return nil, nil, err
 	}
@@ -100,7 +103,7 @@ func setUp(channel *os.File) (*guest.Guest, net.Listener, error) {
 		return nil, nil, err
 	}
 	g := guest.New(workload, layout.Env)
-	network.serve(g)
+	egress.Serve(g)
 	return g, listener, g.OfferCallbacks(wire.CallbackSocket)
 }
 

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/sandlot/sandlot/internal/guest"
+	"github.com/sandlot/sandlot/internal/guest/outfit"
 	"github.com/sandlot/sandlot/internal/guest/places"
 	"github.com/sandlot/sandlot/internal/wire"
 )
@@ -14,7 +14,7 @@ import (
 // offerSandlot gives commands a sandlot of their own. It runs the guest's program, even once that file is gone.
 func offerSandlot(g *guest.Guest, at places.Places) error {
 	bin, socket := at.Resolve(wire.BinDir), at.Resolve(wire.CallbackSocket)
-	flag := "'" + strings.ReplaceAll(wire.InsideFlag+socket, "'", `'\''`) + "'"
+	flag := outfit.Quote(wire.InsideFlag + socket)
 	script := fmt.Appendf(nil, "#!/bin/sh\nexec /proc/%d/exe %s \"$0\" \"$@\"\n", os.Getpid(), flag)
 	if err := os.Mkdir(bin, 0o700); err != nil {
 		return err

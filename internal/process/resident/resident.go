@@ -4,22 +4,19 @@
 package resident
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"net"
 	"os"
-	"os/signal"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/sandlot/sandlot/internal/guest"
+	"github.com/sandlot/sandlot/internal/guest/network"
 	"github.com/sandlot/sandlot/internal/guest/ports"
 	"github.com/sandlot/sandlot/internal/guest/proc"
-	"github.com/sandlot/sandlot/internal/guest/tunnel"
-	"github.com/sandlot/sandlot/internal/wire"
 )
 
 // The guest is started as: Program Arg INSTANCE.
@@ -73,41 +70,15 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	endTogether(workload)
+	workload.EndWithGuest()
 	g := guest.NewOnHost(workload, orders.Env)
-	if err := errors.Join(offerProxy(g), offerSandlot(g, workload.Places())); err != nil {
+	// The proxy is how commands reach repositories and use secrets, so other users of the machine mustn't.
+	proxied := network.OfferProxy(g, "the sandbox has no network of its own", ports.FromSameUser)
+	if err := errors.Join(proxied, offerSandlot(g, workload.Places())); err != nil {
 		return err
 	}
 	if _, err := os.Stdout.WriteString(Ready); err != nil {
 		return err
 	}
 	return g.Serve(listener)
-}
-
-// endTogether has a guest that is told to end take its workload with it, as process 1 would.
-func endTogether(workload *proc.Workload) {
-	told := make(chan os.Signal, 1)
-	signal.Notify(told, unix.SIGTERM, unix.SIGINT, unix.SIGHUP)
-	go func() {
-		<-told
-		if err := workload.KillDescendants(); err != nil {
-			fmt.Fprintln(os.Stderr, err)
-		}
-		os.Exit(1)
-	}()
-}
-
-// offerProxy is how commands reach repositories and use secrets, so other users of the machine mustn't.
-func offerProxy(g *guest.Guest) error {
-	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	if err != nil {
-		return fmt.Errorf("listening for outgoing connections: %w", err)
-	}
-	mode := wire.EgressMode{Proxy: "http://" + listener.Addr().String(), Why: "the sandbox has no network of its own"}
-	g.SetEnv(tunnel.ProxyEnv(mode.Proxy))
-	g.Handle(map[wire.Op]wire.Handler{
-		wire.OpEgressMode: wire.Unary(func(context.Context, wire.None) (wire.EgressMode, error) { return mode, nil }),
-	})
-	go tunnel.New(g.Upcall).ServeProxyTo(listener, ports.FromSameUser)
-	return nil
 }

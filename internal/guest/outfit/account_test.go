@@ -1,4 +1,4 @@
-package boot
+package outfit
 
 import "testing"
 
@@ -10,7 +10,7 @@ func TestAnImagesAccountsGainTheUser(t *testing.T) {
 		"node:x:1000:1000::/home/node:/sh\n": "node:x:1000:1000::/home/user:/sh\n",
 		"node:x:1000:\n#\n":                  "node:x:1000:\n#\n",
 	} {
-		if got := withAccount(text, standard); got != want {
+		if got := WithAccount(text, standard); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)
 		}
 	}

@@ -1,4 +1,5 @@
-package boot
+// Package network leads the workload's outgoing connections into the guest's tunnel.
+package network
 
 import (
 	"context"
@@ -24,15 +25,15 @@ var (
 	hostAddress = [4]byte{127, 0, 1, 1}
 )
 
-// network is an instance's way out.
-type network struct {
+// Network is the way out of a namespace that has only loopback.
+type Network struct {
 	tcp        *net.TCPListener
 	dns        *net.UDPConn
 	redirected chan error // why the kernel won't bring connections to them, or nil
 }
 
-// openNetwork sets the network namespace up. Most of that goes on beside the rest of the start.
-func openNetwork() (*network, error) {
+// Open sets the namespace up. Most of that goes on beside the rest of the start.
+func Open() (*Network, error) {
 	if err := raiseLoopback(); err != nil {
 		return nil, fmt.Errorf("bringing up loopback: %w", err)
 	}
@@ -43,7 +44,7 @@ func openNetwork() (*network, error) {
 	if err != nil {
 		return nil, fmt.Errorf("listening for outgoing connections: %w", err)
 	}
-	n := &network{tcp: tcp.(*net.TCPListener), redirected: make(chan error, 1)}
+	n := &Network{tcp: tcp.(*net.TCPListener), redirected: make(chan error, 1)}
 	if n.dns, err = net.ListenUDP("udp", nil); err != nil {
 		return nil, fmt.Errorf("listening for DNS queries: %w", err)
 	}
@@ -57,24 +58,20 @@ func openNetwork() (*network, error) {
 	return n, nil
 }
 
-func (n *network) port() int { return n.tcp.Addr().(*net.TCPAddr).Port }
+func (n *Network) port() int { return n.tcp.Addr().(*net.TCPAddr).Port }
 
-// serve carries the workload's connections through the guest: redirected, or else by a proxy.
-func (n *network) serve(g *guest.Guest) {
+// Serve carries the workload's connections through the guest: redirected, or else by a proxy.
+func (n *Network) Serve(g *guest.Guest) {
 	t := tunnel.New(g.Upcall)
-	var mode wire.EgressMode
-	if err := <-n.redirected; err == nil {
-		go t.ServeRedirected(n.tcp)
-		go t.ServeDNS(n.dns)
-	} else {
-		mode = wire.EgressMode{Proxy: fmt.Sprintf("http://127.0.0.1:%d", n.port()), Why: err.Error()}
-		g.SetEnv(tunnel.ProxyEnv(mode.Proxy))
+	if err := <-n.redirected; err != nil {
 		n.dns.Close()
+		announceProxy(g, n.port(), err.Error())
 		go t.ServeProxy(n.tcp)
+		return
 	}
-	g.Handle(map[wire.Op]wire.Handler{
-		wire.OpEgressMode: wire.Unary(func(context.Context, wire.None) (wire.EgressMode, error) { return mode, nil }),
-	})
+	announce(g, wire.EgressMode{})
+	go t.ServeRedirected(n.tcp)
+	go t.ServeDNS(n.dns)
 }
 
 func raiseLoopback() error {

@@ -1,4 +1,4 @@
-package boot
+package network
 
 import (
 	"encoding/binary"
