@@ -14,6 +14,8 @@ type Capabilities struct {
 	// StartTimeout bounds Start, and CallTimeout each other call about an instance. Zero suits a
 	// driver whose boxes are on this machine.
 	StartTimeout, CallTimeout time.Duration
+	// MaxLifetime is the longest that an instance can last, unless it is zero.
+	MaxLifetime time.Duration
 
 	CPULimit      Support
 	MemoryLimit   Support

@@ -41,7 +41,11 @@ const (
 	Relay   Verb = "relay"   // join stdin and stdout to the guest that is process 1
 	Install Verb = "install" // DIR [FOLDER...]: copy the program into DIR, and make the folders
 	Furnish Verb = "furnish" // DIR VOLUME: fill a new volume from the image, and write DIR/passwd and DIR/group
+	Knock   Verb = "knock"   // HOST:PORT: try one direct connection, to see whether a network policy holds
 )
+
+// ExitShutOut is the status of a Knock that made no connection.
+const ExitShutOut = 3
 
 // Args returns what follows the program on its command line.
 func Args(verb Verb, args ...string) []string { return append([]string{Flag, string(verb)}, args...) }

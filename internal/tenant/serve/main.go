@@ -22,6 +22,9 @@ func init() {
 	runtime.GOMAXPROCS(2)
 	if err := do(tenant.Verb(os.Args[2]), os.Args[3:]); err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %v\n", tenant.ProgramName, err)
+		if errors.Is(err, errShutOut) {
+			os.Exit(tenant.ExitShutOut)
+		}
 		os.Exit(1)
 	}
 	os.Exit(0)
@@ -41,8 +44,10 @@ func do(verb tenant.Verb, args []string) error {
 		return install(args[0], args[1:])
 	case verb == tenant.Furnish && n == 2:
 		return furnish(args[0], args[1])
+	case verb == tenant.Knock && n == 1:
+		return knock(args[0])
 	default:
-		return fmt.Errorf("%s takes serve [FILE], start [FILE], stop RUN, relay, install DIR [FOLDER...] or furnish DIR VOLUME", tenant.Flag)
+		return fmt.Errorf("%s takes serve [FILE], start [FILE], stop RUN, relay, knock HOST:PORT, install DIR [FOLDER...] or furnish DIR VOLUME", tenant.Flag)
 	}
 }
 
