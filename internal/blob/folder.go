@@ -1,6 +1,7 @@
 package blob
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -19,7 +20,9 @@ func (f Folder) path(key string) string { return filepath.Join(string(f), filepa
 func (f Folder) Put(_ context.Context, key string, parts ...[]byte) error {
 	path := f.path(key)
 	file, err := create(path)
-	if err != nil {
+	if errors.Is(err, fs.ErrExist) { // somebody may be reading it
+		return f.write(key, bytes.NewReader(bytes.Join(parts, nil)))
+	} else if err != nil {
 		return err
 	}
 	for _, part := range parts {
@@ -38,7 +41,7 @@ func create(path string) (*os.File, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, err
 	}
-	return os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o600)
+	return os.OpenFile(path, os.O_CREATE|os.O_WRONLY|os.O_EXCL, 0o600)
 }
 
 // Get implements Store.

@@ -26,13 +26,16 @@ func (f Folder) Size(_ context.Context, key string) (int64, error) {
 func (f Folder) List(ctx context.Context, prefix string) iter.Seq2[Object, error] {
 	return func(yield func(Object, error) bool) {
 		root := f.path(prefix) + string(filepath.Separator) // which follows a link, should the folder be one
+		if _, err := f.Size(ctx, prefix); err == nil && prefix != "" {
+			return // nothing is beneath an object
+		}
 		err := filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 			var info fs.FileInfo
 			if err == nil {
 				info, err = entry.Info()
 			}
 			switch {
-			case errors.Is(err, fs.ErrNotExist): // deleted meanwhile
+			case errors.Is(err, fs.ErrNotExist): // deleted meanwhile, or never made
 				return nil
 			case err != nil:
 				return err

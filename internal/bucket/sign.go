@@ -2,8 +2,6 @@ package bucket
 
 import (
 	"net/http"
-	"net/url"
-	"strings"
 	"time"
 
 	"github.com/sandlot/sandlot/internal/sigv4"
@@ -16,7 +14,8 @@ const headerBodyHash = "X-Amz-Content-Sha256"
 func (r Remote) aim(req *http.Request, now time.Time) {
 	u := endpoint(r.Bucket)
 	u.Path += req.URL.Path
-	u.RawPath, u.RawQuery = strings.ReplaceAll(escape(u.Path), "%2F", "/"), canonicalQuery(req.URL.Query())
+	u.RawQuery = req.URL.RawQuery
+	sigv4.Canonicalise(u)
 	req.URL, req.Host = u, u.Host
 	req.Header.Del("Authorization")
 	if r.AccessKeyID == "" {
@@ -31,7 +30,3 @@ func (r Remote) aim(req *http.Request, now time.Time) {
 	}
 	sigv4.Signer{AccessKeyID: r.AccessKeyID, SecretAccessKey: r.SecretAccessKey, Region: region(r.Bucket), Service: "s3"}.Sign(req, req.Header.Get(headerBodyHash), now)
 }
-
-func canonicalQuery(query url.Values) string { return strings.ReplaceAll(query.Encode(), "+", "%20") }
-
-func escape(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }

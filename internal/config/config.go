@@ -37,6 +37,7 @@ type Config struct {
 	Images      Images      `toml:"images"`
 	Checkpoints Checkpoints `toml:"checkpoints"`
 	Mounts      Mounts      `toml:"mounts"`
+	Blobs       Blobs       `toml:"blobs"`
 	Volumes     Volumes     `toml:"volumes"`
 	Repos       Repos       `toml:"repos"`
 	Checkouts   Checkouts   `toml:"checkouts"`
@@ -131,6 +132,7 @@ func Default() Config {
 		Images:      defaultImages(),
 		Checkpoints: defaultCheckpoints(),
 		Mounts:      defaultMounts(),
+		Blobs:       defaultBlobs(),
 		Volumes:     defaultVolumes(),
 		Repos:       defaultRepos(),
 		Checkouts:   defaultCheckouts(),

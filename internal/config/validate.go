@@ -60,6 +60,7 @@ func (c Config) Validate() error {
 		c.Images.validate(),
 		c.Checkpoints.validate(),
 		c.Mounts.validate(),
+		c.Blobs.validate(),
 		c.Volumes.validate(),
 		c.Repos.validate(),
 		c.Checkouts.validate(),

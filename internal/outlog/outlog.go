@@ -77,8 +77,11 @@ func (l *Logs) EraseBefore(ctx context.Context, before time.Time) error {
 
 func (l Log) prefix() string { return "logs/" + l.sandbox + "/" + l.command }
 
-// key names a segment by its start, so that writing it again after a crash leaves nothing behind.
-func (l Log) key(c store.Chunk) string { return fmt.Sprintf("%s/%016x", l.prefix(), c.Start.Total()) }
+// key names a segment by its range. So a write that arrives late, from an attempt that timed out or
+// from a replica that has lost the sandbox, can only replace a segment with the same output.
+func (l Log) key(c store.Chunk) string {
+	return fmt.Sprintf("%s/%016x-%016x", l.prefix(), c.Start.Total(), c.End.Total())
+}
 
 // errMissing is a segment that the database lists and the blob store doesn't have whole.
 var errMissing = errors.New("a segment of the log is missing")

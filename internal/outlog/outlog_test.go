@@ -121,7 +121,9 @@ func TestALogOverItsLimitKeepsBothEndsAndAccountsForTheRest(t *testing.T) {
 func TestALostSegmentIsReportedAsDropped(t *testing.T) {
 	l := newLog(t, 1<<30)
 	streams := fill(t, l, 1)
-	must(t, l.blobs.Put(t.Context(), l.key(store.Chunk{}), []byte("cut short")))
+	chunks, err := l.db.Chunks(t.Context(), l.command)
+	must(t, err)
+	must(t, l.blobs.Put(t.Context(), l.key(chunks[0]), []byte("cut short")))
 	if readBack(t, l, record.Position{}, streams) == 0 {
 		t.Error("nothing was reported")
 	}

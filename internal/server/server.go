@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sandlot/sandlot/internal/blob"
 	"github.com/sandlot/sandlot/internal/config"
 	"github.com/sandlot/sandlot/internal/datadir"
 	"github.com/sandlot/sandlot/internal/store"
@@ -56,7 +55,10 @@ func Run(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
-	blobs := blob.Folder(dir.Path("blobs"))
+	blobs, err := claimBlobs(ctx, o, dir, installation.ID)
+	if err != nil {
+		return err
+	}
 	d, err := openDriver(ctx, driverEnv{config: o.Config, dir: dir.Path(), installation: installation.ID, blobs: blobs, key: key, log: o.Log})
 	if err != nil {
 		return err

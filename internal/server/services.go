@@ -43,6 +43,7 @@ type services struct {
 	config    config.Config
 	dir       datadir.Dir
 	db        *store.DB
+	blobs     blob.Store
 	driver    driver.Driver
 	epoch     int64
 	logs      *outlog.Logs
@@ -59,7 +60,7 @@ type services struct {
 // extend adds the services that have a part in the life of sandboxes, in the order of those parts.
 func (s *services) extend() error {
 	s.Sandboxes.Extend(s.Sandboxes.HardenedMode())
-	for _, add := range []func() error{s.addConsole, s.addCheckpoints, s.addImages, s.addMounts, s.addEgress, s.addSecrets, s.addPreviews, s.addBrowser,
+	for _, add := range []func() error{s.addBlobs, s.addConsole, s.addCheckpoints, s.addImages, s.addMounts, s.addEgress, s.addSecrets, s.addPreviews, s.addBrowser,
 		s.addRepos, s.addCheckouts, s.addWorktrees, s.addKnowledge, s.addInside, s.addMCP, s.addE2B} {
 		if err := add(); err != nil {
 			return err
@@ -90,7 +91,7 @@ func newServices(o Options, dir datadir.Dir, db *store.DB, blobs blob.Store, d d
 	commands := command.New(command.Options{
 		DB: db, Logs: logs, Sandboxes: sandboxes, Conversations: conversations, Variables: variables, Policy: policies, Log: o.Log,
 	})
-	return &services{config: c, dir: dir, db: db, driver: d, epoch: epoch, logs: logs, Services: rest.Services{
+	return &services{config: c, dir: dir, db: db, blobs: blobs, driver: d, epoch: epoch, logs: logs, Services: rest.Services{
 		Auth:          auth.New(db, trail),
 		Audit:         trail,
 		Sandboxes:     sandboxes,

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -33,6 +34,12 @@ func (s Signer) Sign(req *http.Request, bodyHash string, now time.Time) {
 		signature = mac.Sum(nil)
 	}
 	req.Header.Set("Authorization", fmt.Sprintf("%s Credential=%s/%s, SignedHeaders=%s, Signature=%x", algorithm, s.AccessKeyID, credential, names, signature))
+}
+
+// Canonicalise gives a URL's path and query the forms that S3 signs.
+func Canonicalise(u *url.URL) {
+	u.RawPath = strings.NewReplacer("+", "%20", "%2F", "/").Replace(url.QueryEscape(u.Path))
+	u.RawQuery = strings.ReplaceAll(u.Query().Encode(), "+", "%20")
 }
 
 func canonicalHeaders(req *http.Request) (names, lines string) {
