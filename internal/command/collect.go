@@ -138,6 +138,11 @@ func (c *collector) reach(ctx context.Context) (sandbox.Session, error) {
 	if api.CodeOf(err) != api.CodeUnavailable {
 		return session, err
 	}
+	if waited, err := c.sandboxes.OutwaitSuspension(ctx, command.Sandbox); err != nil {
+		return session, err
+	} else if waited {
+		return c.reach(ctx)
+	}
 	if err := c.setUnknown(ctx, true); err != nil {
 		return session, err
 	}

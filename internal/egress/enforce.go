@@ -15,10 +15,10 @@ func (s *Service) checkEnforceable(what string, n api.Network) error {
 	if !netrule.Restricts(n) {
 		return nil
 	}
-	return s.opts.Sandboxes.RequireIsolation(what)
+	return s.opts.Sandboxes.RequireNetworkPolicy(what)
 }
 
-// Unenforced is the extension for a driver that doesn't isolate. It refuses a sandbox that would have
+// Unenforced is the extension for a driver that can't enforce a policy. It refuses a sandbox that would have
 // a policy, even one that its workspace was given under another driver.
 func (s *Service) Unenforced() sandbox.Extension {
 	return sandbox.Extension{Admit: func(ctx context.Context, r store.Reader, _ store.Sandbox, sb *store.Sandbox) error {

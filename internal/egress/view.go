@@ -3,11 +3,13 @@ package egress
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/auth"
 	"github.com/sandlot/sandlot/internal/check"
 	"github.com/sandlot/sandlot/internal/netrule"
+	"github.com/sandlot/sandlot/internal/sandbox"
 	"github.com/sandlot/sandlot/internal/store"
 	"github.com/sandlot/sandlot/internal/wire"
 )
@@ -57,7 +59,7 @@ func (s *Service) Describe(ctx context.Context, sb store.Sandbox) (api.SandboxNe
 // View returns a sandbox's network as it is now, and wakes nothing.
 func (s *Service) View(ctx context.Context, ref string) (api.SandboxNetwork, error) {
 	session, err := s.opts.Sandboxes.Peek(ctx, ref)
-	if err != nil {
+	if err != nil && !errors.Is(err, sandbox.ErrSuspended) {
 		return api.SandboxNetwork{}, err
 	}
 	view, err := s.Describe(ctx, session.Sandbox)

@@ -25,12 +25,7 @@ func (m *machine) reach(ctx context.Context, sb store.Sandbox) (*link.Link, erro
 	if err == nil {
 		return l, nil
 	}
-	if alive, aliveErr := m.opts.Driver.Alive(ctx, sb.Instance); aliveErr == nil && !alive {
-		return nil, m.report(ctx, sb, func(sb *store.Sandbox) { beginStop(sb, store.IntentOff, reasonDied) })
-	}
-	if sb.Reason != reasonSilent {
-		err = errors.Join(err, m.report(ctx, sb, func(sb *store.Sandbox) { sb.Reason = reasonSilent }))
-	}
+	_, err = m.examine(ctx, sb, err)
 	return nil, err
 }
 
@@ -39,7 +34,10 @@ func (m *machine) connect(ctx context.Context, sb store.Sandbox) (*link.Link, er
 	if l := m.currentLink(sb.ID, sb.Instance); l != nil {
 		return l, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	if err := m.wakeBox(ctx, sb); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, m.patience(connectTimeout))
 	defer cancel()
 	conn, err := m.opts.Driver.Connect(ctx, sb.Instance)
 	if err != nil {

@@ -105,7 +105,7 @@ func (s *Service) probeHardened(_ context.Context, sb store.Sandbox) []api.Check
 
 // checkHardening refuses hardened mode unless all of it can be enforced.
 func (s *Service) checkHardening() (err error) {
-	for _, support := range []driver.Support{s.caps.Hardening, s.caps.Isolation, s.caps.CPULimit, s.caps.MemoryLimit, s.caps.PIDLimit} {
+	for _, support := range []driver.Support{s.caps.Hardening, s.caps.Isolation, s.caps.Shield, s.caps.CPULimit, s.caps.MemoryLimit, s.caps.PIDLimit} {
 		err = cmp.Or(err, support.Require("hardened mode"))
 	}
 	return err

@@ -3,6 +3,7 @@ package sandbox
 import (
 	"cmp"
 	"context"
+	"strings"
 	"time"
 
 	"github.com/sandlot/sandlot/api"
@@ -135,12 +136,15 @@ func (m *machine) watch(ctx context.Context, sb store.Sandbox) error {
 	if err != nil || next.passed() {
 		return cmp.Or(err, m.enforce(ctx))
 	}
+	if m.suspended(sb) {
+		return m.watchSuspended(ctx, sb, next)
+	}
 	l, err := m.reach(ctx, sb)
 	if l == nil {
 		return err
 	}
-	if sb.Reason == reasonSilent {
-		return m.report(ctx, sb, func(sb *store.Sandbox) { sb.Reason = "" })
+	if strings.HasPrefix(sb.Reason, reasonSilent) {
+		return m.setReason(ctx, sb, "")
 	}
 	var due <-chan time.Time
 	if !next.at.IsZero() {
@@ -166,7 +170,7 @@ func (m *machine) tell(ctx context.Context, sb store.Sandbox, op wire.Op, done, 
 	if l == nil {
 		return err
 	}
-	if err = l.Call(ctx, op, wire.None{}, nil); api.CodeOf(err) == api.CodeUnavailable {
+	if err = m.order(ctx, sb, l, op); api.CodeOf(err) == api.CodeUnavailable {
 		return err
 	}
 	return m.report(ctx, sb, func(sb *store.Sandbox) {

@@ -54,7 +54,7 @@ func (s *Service) destroyStrays(ctx context.Context) error {
 	for _, instance := range existing {
 		if !slices.Contains(owned, instance) && !s.extensions.own(instance) {
 			s.opts.Log.Info("destroying an instance that no sandbox owns", "instance", instance)
-			destroying, cancel := context.WithTimeout(ctx, destroyTimeout)
+			destroying, cancel := context.WithTimeout(ctx, s.patience(destroyTimeout))
 			errs = append(errs, s.opts.Driver.Destroy(destroying, instance))
 			cancel()
 		}

@@ -89,6 +89,9 @@ type Service struct {
 func New(opts Options) *Service {
 	s := &Service{opts: opts, db: opts.DB, caps: opts.Driver.Capabilities(), began: time.Now(),
 		machines: map[string]*machine{}, leases: map[string]*lease{}, uses: map[string]*uses{}}
+	if limit := s.caps.MaxLifetime.Milliseconds(); limit != 0 {
+		s.opts.MaxLifetimeMS = min(opts.MaxLifetimeMS, limit)
+	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	return s
 }

@@ -23,10 +23,10 @@ var (
 
 // Checkpointer returns the driver's, or the refusal of one that has none.
 func (s *Service) Checkpointer() (driver.Checkpointer, error) {
-	if c, ok := s.opts.Driver.(driver.Checkpointer); ok {
+	if c, ok := s.opts.Driver.(driver.Checkpointer); ok && s.caps.Checkpoints.OK {
 		return c, nil
 	}
-	return nil, api.Errorf(api.CodeUnsupported, "the driver %s can't keep checkpoints", s.opts.Driver.Name())
+	return nil, api.Errorf(api.CodeUnsupported, "%s", because("the driver "+s.opts.Driver.Name()+" can't keep checkpoints", s.caps.Checkpoints.Why))
 }
 
 // Snapshot is a copy to make of a volume.
@@ -46,10 +46,11 @@ func (s *Service) Snapshot(ctx context.Context, snap Snapshot) (lastStep int64, 
 	for {
 		var sb store.Sandbox
 		switch sb, err = s.trySnapshot(ctx, snap); {
-		case errors.Is(err, ErrStopping) && snap.Patient:
+		case errors.Is(err, ErrStopping) && snap.Patient,
+			errors.Is(err, errUnlinked) && sb.State == api.StatePausing && s.caps.Suspend.OK: // no link may be coming
 			var confirmed bool
 			if _, confirmed, err = s.await(ctx, sb, time.Now().Add(useTimeout)); err == nil && !confirmed {
-				err = api.Errorf(api.CodeUnavailable, "sandbox %s is still stopping after %v", sb.ID, useTimeout)
+				err = api.Errorf(api.CodeUnavailable, "sandbox %s is still %s after %v", sb.ID, sb.State, useTimeout)
 			}
 		case errors.Is(err, errUnlinked):
 			reaching, cancel := context.WithTimeout(ctx, useTimeout)
@@ -83,7 +84,7 @@ func (s *Service) trySnapshot(ctx context.Context, snap Snapshot) (sb store.Sand
 		return sb, notFound(sb.ID)
 	case sb.State == api.StateStopping:
 		return sb, ErrStopping
-	case sb.Instance != "" && l == nil:
+	case sb.Instance != "" && l == nil && !s.suspended(sb):
 		return sb, errUnlinked
 	case sb.Seed != "", sb.Instance == "" && sb.Settings.Lifecycle.Ephemeral && !sb.Provisioned:
 		return sb, api.Errorf(api.CodeConflict, "sandbox %s is %s, and has no volume; start it first", sb.ID, sb.State)

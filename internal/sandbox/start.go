@@ -50,9 +50,7 @@ func (m *machine) boot(ctx context.Context, sb store.Sandbox) (Session, error) {
 	if err := m.awaitSnapshot(ctx); err != nil {
 		return Session{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, bootTimeout)
-	defer cancel()
-	if err := m.opts.Driver.Start(ctx, spec); err != nil {
+	if err := m.startBox(ctx, sb, spec); err != nil {
 		return Session{}, err
 	}
 	l, err := m.connect(ctx, sb)

@@ -36,9 +36,7 @@ func (m *machine) stop(ctx context.Context, sb store.Sandbox) error {
 		if err := ctx.Err(); err != nil {
 			return err // the next step, or the next server, winds it down whole
 		}
-		destroying, cancel := context.WithTimeout(ctx, destroyTimeout)
-		defer cancel()
-		if err := m.opts.Driver.Destroy(destroying, sb.Instance); err != nil {
+		if err := m.destroyBox(ctx, sb); err != nil {
 			return err
 		}
 		m.setLink(nil, "")

@@ -108,7 +108,7 @@ func (s *Service) session(ctx context.Context, sb store.Sandbox, deadline time.T
 		case err != nil:
 			return Session{}, err
 		case !confirmed:
-			return Session{}, api.Errorf(api.CodeUnavailable, "sandbox %s is still %s after %v", sb.ID, sb.State, useTimeout)
+			return Session{}, api.Errorf(api.CodeUnavailable, "sandbox %s is still %s after %s", sb.ID, sb.State, because(useTimeout.String(), sb.Reason))
 		case sb.State != api.StateRunning:
 			return Session{}, ErrNotAdmitted
 		}
@@ -157,6 +157,9 @@ func (s *Service) Peek(ctx context.Context, ref string) (Session, error) {
 	sb, err := s.Find(ctx, ref)
 	if err != nil || sb.Instance == "" {
 		return Session{Sandbox: sb}, err
+	}
+	if s.suspended(sb) {
+		return Session{Sandbox: sb}, ErrSuspended
 	}
 	ctx, cancel := context.WithTimeout(ctx, useTimeout)
 	defer cancel()

@@ -38,6 +38,7 @@ func (s *Service) lifecycle(sb store.Sandbox) api.Lifecycle {
 		l.HeartbeatIntervalMS = cmp.Or(l.HeartbeatIntervalMS, api.DefaultHeartbeatIntervalMS)
 		l.MaxLifetimeMS = cmp.Or(l.MaxLifetimeMS, s.opts.MaxLifetimeMS)
 	}
+	l.MaxLifetimeMS = cmp.Or(l.MaxLifetimeMS, s.caps.MaxLifetime.Milliseconds())
 	if sb.Settings.Scope.Kind == api.ScopeJob {
 		idleStop = api.DefaultJobIdleStopMS
 	}

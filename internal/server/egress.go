@@ -11,6 +11,7 @@ import (
 
 	"github.com/sandlot/sandlot/internal/config"
 	"github.com/sandlot/sandlot/internal/egress"
+	"github.com/sandlot/sandlot/internal/netrule"
 )
 
 func (s *services) addEgress() error {
@@ -34,7 +35,10 @@ func (s *services) addEgress() error {
 		return err
 	}
 	s.Sandboxes.Extend(s.Egress.Extension())
-	if !s.driver.Capabilities().Isolation.OK {
+	if !s.driver.Capabilities().NetworkPolicy.OK {
+		if netrule.Restricts(c.Policy()) {
+			return s.Sandboxes.RequireNetworkPolicy("a network policy under [egress]")
+		}
 		s.Sandboxes.Extend(s.Egress.Unenforced())
 	}
 	s.Instructions.DescribeNetwork(s.Egress.Describe)

@@ -71,6 +71,7 @@ func Run(ctx context.Context, o Options) error {
 		return err
 	}
 	services.warnOfProcessDriver()
+	services.describeWorkDir()
 	if err := ensureAdminToken(ctx, services.Auth, dir); err != nil {
 		return err
 	}
