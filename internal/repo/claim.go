@@ -11,6 +11,7 @@ import (
 	"github.com/sandlot/sandlot/internal/check"
 	"github.com/sandlot/sandlot/internal/ident"
 	"github.com/sandlot/sandlot/internal/repo/git"
+	"github.com/sandlot/sandlot/internal/repo/mirror"
 	"github.com/sandlot/sandlot/internal/store"
 )
 
@@ -112,7 +113,7 @@ func (s *Service) Begin(ctx context.Context, rp api.Repo, branch, ref string) (c
 	if err != nil {
 		return "", err
 	}
-	f, err := s.follower(rp, "")
+	f, err := s.follower(ctx, rp, "")
 	if err != nil {
 		return "", err
 	}
@@ -135,7 +136,7 @@ func (s *Service) Begin(ctx context.Context, rp api.Repo, branch, ref string) (c
 	if commit == "" || commit != base.Head || ref == rp.DefaultBranch || base.Owner != b.Owner && !manages(base.Owner, actor.User) {
 		return s.Resolve(ctx, rp, ref)
 	}
-	v, err := s.view(rp, b, base)
+	v, err := s.view(ctx, rp, b, base)
 	if err != nil {
 		return "", err
 	}
@@ -179,10 +180,6 @@ func (s *Service) Discard(ctx context.Context, name, branch string) error {
 	if err != nil {
 		return err
 	}
-	f, err := s.follower(rp, "")
-	if err != nil {
-		return err
-	}
 	err = s.db.WriteSynced(ctx, func(tx *store.Tx) error {
 		if err := requireFree(ctx, tx.Reader, b); err != nil {
 			return err
@@ -192,5 +189,5 @@ func (s *Service) Discard(ctx context.Context, name, branch string) error {
 	if err != nil {
 		return err
 	}
-	return f.Erase(b.ID)
+	return mirror.New(s.vault, rp.ID, "").Erase(ctx, b.ID)
 }

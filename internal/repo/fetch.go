@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -14,6 +13,7 @@ import (
 	"github.com/sandlot/sandlot/internal/ident"
 	"github.com/sandlot/sandlot/internal/repo/git"
 	"github.com/sandlot/sandlot/internal/repo/mirror"
+	"github.com/sandlot/sandlot/internal/repo/vault"
 	"github.com/sandlot/sandlot/internal/store"
 )
 
@@ -31,35 +31,33 @@ type round struct {
 	err  error
 }
 
-// follower returns the mirror of a repository, or with a key that of a submodule.
-func (s *Service) follower(rp api.Repo, module string) (*follower, error) {
-	dir := s.folder(rp.ID, module)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.mirrors[dir] == nil {
-		m, err := mirror.Open(dir, s.scratch())
-		if err != nil {
-			return nil, fmt.Errorf("the mirror of %s: %w", rp.Name, err)
-		}
-		s.mirrors[dir] = &follower{Mirror: m}
-	}
-	return s.mirrors[dir], nil
-}
+// mirrorID is a repository's id, with the key of a submodule or else "".
+type mirrorID struct{ repo, module string }
 
-func (s *Service) folder(repo, module string) string {
-	if module == "" {
-		return filepath.Join(s.opts.Dir, repo)
+// follower returns the mirror of a repository, or with a key that of a submodule, as any server has
+// left it. A first download from the blob store may be long, so it outlasts ctx.
+func (s *Service) follower(ctx context.Context, rp api.Repo, module string) (*follower, error) {
+	id := mirrorID{rp.ID, module}
+	s.mu.Lock()
+	f := s.mirrors[id]
+	if f == nil {
+		f = &follower{Mirror: mirror.New(s.vault, rp.ID, module)}
+		s.mirrors[id] = f
 	}
-	return filepath.Join(s.opts.Dir, repo, "modules", module)
+	s.mu.Unlock()
+	if err := await(ctx, s.detach(f.Pull)); err != nil {
+		return nil, fmt.Errorf("the mirror of %s: %w", rp.Name, err)
+	}
+	return f, nil
 }
 
 // view returns a view of a repository with some of its branches, which must be closed.
-func (s *Service) view(rp api.Repo, branches ...store.Branch) (*mirror.View, error) {
-	f, err := s.follower(rp, "")
+func (s *Service) view(ctx context.Context, rp api.Repo, branches ...store.Branch) (*mirror.View, error) {
+	f, err := s.follower(ctx, rp, "")
 	if err != nil {
 		return nil, err
 	}
-	return f.View(idsOf(branches)...)
+	return f.View(ctx, idsOf(branches)...)
 }
 
 func idsOf(branches []store.Branch) (ids []string) {
@@ -71,7 +69,7 @@ func idsOf(branches []store.Branch) (ids []string) {
 
 // Fetch brings a repository's mirror up to date. Concurrent calls share a fetch, which outlasts ctx.
 func (s *Service) Fetch(ctx context.Context, rp api.Repo) error {
-	f, err := s.follower(rp, "")
+	f, err := s.follower(ctx, rp, "")
 	if err == nil {
 		err = s.update(ctx, rp, f, rp.URL)
 	}
@@ -118,7 +116,7 @@ func (s *Service) runRound(ctx context.Context, rp api.Repo, f *follower, source
 	close(r.done)
 	if f.tidying.TryLock() {
 		defer f.tidying.Unlock()
-		if err := f.Tidy(ctx); err != nil && ctx.Err() == nil {
+		if err := f.Tidy(ctx); err != nil && ctx.Err() == nil && !errors.Is(err, vault.ErrStale) {
 			s.opts.Log.Warn("a mirror's packs couldn't be joined", "repo", rp.ID, "error", err)
 		}
 	}
@@ -128,7 +126,7 @@ func (s *Service) runRound(ctx context.Context, rp api.Repo, f *follower, source
 // Resolve returns the commit of a branch, a tag or an id in the mirror. For "" that is upstream's
 // HEAD, or no commit if the repository is empty.
 func (s *Service) Resolve(ctx context.Context, rp api.Repo, ref string) (commit string, err error) {
-	f, err := s.follower(rp, "")
+	f, err := s.follower(ctx, rp, "")
 	if err != nil {
 		return "", err
 	}
@@ -153,7 +151,7 @@ func (s *Service) Resolve(ctx context.Context, rp api.Repo, ref string) (commit 
 		}
 	}
 	if commit = cmp.Or(commit, strings.ToLower(ref)); git.IsHex(commit) {
-		v, err := f.View()
+		v, err := f.View(ctx)
 		if err != nil {
 			return "", err
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/auth"
+	"github.com/sandlot/sandlot/internal/blob"
 	"github.com/sandlot/sandlot/internal/ident"
 	"github.com/sandlot/sandlot/internal/repo"
 	"github.com/sandlot/sandlot/internal/store"
@@ -86,6 +87,7 @@ type world struct {
 	*repo.Service
 	t        *testing.T
 	db       *store.DB
+	blobs    blob.Folder
 	dir      string
 	operator auth.Actor
 	upstream folder
@@ -100,16 +102,28 @@ func newWorld(t *testing.T, setUp string) *world {
 	if _, err := exec.LookPath("git"); err != nil {
 		testenv.Missing(t, "git isn't installed")
 	}
-	w := &world{t: t, db: storetest.SQLite(t), dir: filepath.Join(t.TempDir(), `odd: "name"`), upstream: folder{t, t.TempDir()}}
+	w := &world{t: t, db: storetest.SQLite(t), blobs: blob.Folder(t.TempDir()), upstream: folder{t, t.TempDir()}}
 	w.operator = auth.Actor{User: storetest.AddUser(t, w.db), Operator: true}
-	w.Service = repo.New(repo.Options{DB: w.db, Log: slog.New(slog.NewTextHandler(t.Output(), nil)), Dir: w.dir,
-		BranchPrefix: "sandlot/", Timeout: time.Minute, MaxPack: 1 << 20, MaxBranch: 1 << 20, MaxFetch: 1 << 20})
-	t.Cleanup(w.Close)
+	w.start(w.blobs)
 	w.upstream.sh(setUp)
 	var err error
 	w.repo, _, err = w.Register(w.asOperator(), ident.New(), api.RepoRequest{Name: "app", URL: w.upstream.path})
 	must(t, err)
 	return w
+}
+
+func (w *world) start(blobs blob.Store) {
+	w.dir = filepath.Join(w.t.TempDir(), `odd: "name"`)
+	w.Service = repo.New(repo.Options{DB: w.db, Log: slog.New(slog.NewTextHandler(w.t.Output(), nil)), Blobs: blobs, Dir: w.dir,
+		BranchPrefix: "sandlot/", Timeout: time.Minute, MaxPack: 1 << 20, MaxBranch: 1 << 20, MaxFetch: 1 << 20})
+	w.t.Cleanup(w.Close)
+}
+
+// replica returns the same world as another server sees it, whose data folder is empty.
+func (w *world) replica(blobs blob.Store) *world {
+	other := *w
+	other.start(blobs)
+	return &other
 }
 
 func (w *world) asOperator() context.Context { return auth.With(w.t.Context(), w.operator) }
@@ -122,7 +136,11 @@ type box struct {
 }
 
 func (w *world) newBox() *box {
-	b := &box{folder: folder{w.t, w.t.TempDir()}, record: storetest.AddSandbox(w.t, w.db, w.operator.User, api.SandboxSettings{})}
+	return w.boxFor(storetest.AddSandbox(w.t, w.db, w.operator.User, api.SandboxSettings{}))
+}
+
+func (w *world) boxFor(record store.Sandbox) *box {
+	b := &box{folder: folder{w.t, w.t.TempDir()}, record: record}
 	listener := value(net.Listen("tcp", "127.0.0.1:0"))(w.t)
 	w.t.Cleanup(func() { listener.Close() })
 	go func() {

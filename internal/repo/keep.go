@@ -3,12 +3,14 @@ package repo
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/check"
 	"github.com/sandlot/sandlot/internal/repo/mirror"
+	"github.com/sandlot/sandlot/internal/repo/vault"
 	"github.com/sandlot/sandlot/internal/store"
 )
 
@@ -27,7 +29,7 @@ func (s *Service) SetBranch(ctx context.Context, rp api.Repo, branch, commit str
 	if err != nil || b.Head == commit {
 		return err
 	}
-	v, err := s.view(rp, b)
+	v, err := s.view(ctx, rp, b)
 	if err != nil {
 		return err
 	}
@@ -42,13 +44,22 @@ func (s *Service) SetBranch(ctx context.Context, rp api.Repo, branch, commit str
 }
 
 // keep applies a change whose commits a view has, unless the branch has changed hands since it was
-// read. The objects are on the disk before the record names them, and the record before keep returns.
+// read. The objects are in the blob store before the record names them, and the record is synced
+// before keep returns.
 func (s *Service) keep(ctx context.Context, v *mirror.View, read store.Branch, c change) error {
 	unlock, err := s.keeping.Lock(ctx, read.ID)
 	if err != nil {
 		return err
 	}
 	defer unlock()
+	for { // another server may keep something first
+		if err := s.tryToKeep(ctx, v, read, c); !errors.Is(err, vault.ErrStale) {
+			return err
+		}
+	}
+}
+
+func (s *Service) tryToKeep(ctx context.Context, v *mirror.View, read store.Branch, c change) error {
 	reread := func(r store.Reader) (store.Branch, error) {
 		b, err := r.BranchByID(ctx, read.ID)
 		if store.IsNotFound(err) || err == nil && b.Sandbox != read.Sandbox {
@@ -57,32 +68,28 @@ func (s *Service) keep(ctx context.Context, v *mirror.View, read store.Branch, c
 		return b, err
 	}
 	old, err := reread(s.db.Reader)
-	if err := cmp.Or(err, v.Refresh()); err != nil {
+	if err := cmp.Or(err, v.Refresh(ctx)); err != nil {
 		return err
 	}
 	next, err := c.apply(ctx, v, old)
 	if err != nil {
 		return err
 	}
-	tidy, err := v.Keep(ctx, mirror.Keeping{Branch: old.ID, Had: tips(old), Tips: tips(next), Uploader: old.Sandbox, Limit: s.opts.MaxBranch})
-	if err != nil {
-		return err
-	}
-	err = s.db.WriteSynced(ctx, func(tx *store.Tx) error {
+	record := func(tx *store.Tx) error {
 		b, err := reread(tx.Reader)
 		if err != nil {
 			return err
+		}
+		if b.Head != old.Head || !maps.Equal(b.Saved, old.Saved) || !slices.Equal(b.Replaced, old.Replaced) || b.Offered != old.Offered {
+			return vault.ErrStale
 		}
 		b.Head, b.Saved, b.Replaced, b.UpdatedAt = next.Head, next.Saved, next.Replaced, store.Now()
 		if c.offer != "" {
 			b.Offered, b.PushState, b.PushError = c.offer, api.PushPending, ""
 		}
 		return tx.PutBranch(ctx, b)
-	})
-	if err == nil {
-		tidy()
 	}
-	return err
+	return v.Keep(ctx, mirror.Keeping{Branch: old.ID, Had: tips(old), Tips: tips(next), Uploader: old.Sandbox, Limit: s.opts.MaxBranch, Record: record})
 }
 
 func (c change) apply(ctx context.Context, v *mirror.View, b store.Branch) (store.Branch, error) {

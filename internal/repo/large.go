@@ -19,6 +19,8 @@ func answerLFS(w http.ResponseWriter, status int, body any) {
 	_ = json.NewEncoder(w).Encode(body)
 }
 
+func (v visit) pullLarge() error { return v.mirror.PullLarge(v.Context(), v.sandbox, idsOf(v.held)) }
+
 // find returns the path of an LFS object that the sandbox may read without asking upstream, or "".
 func (v visit) find(object git.Large) string {
 	return v.mirror.FindLarge(object, v.sandbox, idsOf(v.held))
@@ -33,6 +35,9 @@ func (s *Service) batch(w http.ResponseWriter, v visit) error {
 	uploading := batch.Operation == "upload"
 	if uploading && len(v.held) == 0 {
 		return errReadOnly
+	}
+	if err := v.pullLarge(); err != nil {
+		return err
 	}
 	reply := git.Batch{Objects: []git.BatchEntry{}}
 	for _, asked := range batch.Objects {
@@ -64,6 +69,9 @@ func (v visit) object() (git.Large, error) {
 
 func (s *Service) downloadLarge(w http.ResponseWriter, v visit) error {
 	object, err := v.object()
+	if err == nil {
+		err = v.pullLarge()
+	}
 	if err != nil {
 		return err
 	}
@@ -103,5 +111,5 @@ func (s *Service) uploadLarge(_ http.ResponseWriter, v visit) error {
 		return err
 	}
 	defer leave()
-	return v.mirror.ReceiveLarge(object, v.sandbox, v.Body, s.opts.MaxBranch)
+	return v.mirror.ReceiveLarge(v.Context(), object, v.sandbox, v.Body, s.opts.MaxBranch)
 }

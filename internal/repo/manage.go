@@ -142,7 +142,7 @@ func (s *Service) Remove(ctx context.Context, name string, force bool) error {
 		return tx.DeleteRepo(ctx, rp.ID)
 	})
 	if err == nil {
-		s.erase(rp.ID)
+		s.erase(ctx, rp.ID)
 	}
 	return err
 }
@@ -153,7 +153,7 @@ func (s *Service) requirePushed(ctx context.Context, rp api.Repo, branches []sto
 		if err := requireFree(ctx, s.db.Reader, b); err != nil {
 			return err
 		}
-		v, err := s.view(rp, b)
+		v, err := s.view(ctx, rp, b)
 		if err != nil {
 			return err
 		}

@@ -96,7 +96,7 @@ func (s *Service) passOn(ctx context.Context, rp api.Repo, b store.Branch) error
 	if err := s.Fetch(ctx, rp); err != nil {
 		return err
 	}
-	v, err := s.view(rp, b)
+	v, err := s.view(ctx, rp, b)
 	if err != nil {
 		return err
 	}

@@ -167,7 +167,7 @@ func (s *Service) keepAll(v visit, changes map[string]change, commits []string, 
 		return nil, err
 	}
 	defer leave()
-	view, err := v.mirror.View(idsOf(v.held)...)
+	view, err := v.mirror.View(v.Context(), idsOf(v.held)...)
 	if err != nil {
 		return nil, err
 	}

@@ -11,16 +11,16 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
-	"os"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/blob"
 	"github.com/sandlot/sandlot/internal/egress"
 	"github.com/sandlot/sandlot/internal/keylock"
 	"github.com/sandlot/sandlot/internal/repo/upstream"
+	"github.com/sandlot/sandlot/internal/repo/vault"
 	"github.com/sandlot/sandlot/internal/secret"
 	"github.com/sandlot/sandlot/internal/store"
 )
@@ -46,7 +46,8 @@ type Options struct {
 	Secrets *secret.Service
 	Egress  *egress.Service
 	Log     *slog.Logger
-	Dir     string // for mirrors; it is made when needed
+	Blobs   blob.Store
+	Dir     string // caches mirrors; it is made when needed
 	Roots   string // in PEM; trusted as well as the system's
 
 	BranchPrefix string
@@ -59,6 +60,7 @@ type Options struct {
 type Service struct {
 	opts   Options
 	db     *store.DB
+	vault  *vault.Vault
 	guards []func(context.Context, *store.Tx, api.Repo) error
 	web    func() *upstream.Network // made on first use, as reading the system's roots is slow
 	routes func() *http.ServeMux
@@ -66,27 +68,25 @@ type Service struct {
 	keeping, pushing keylock.Locks // by a branch's id: its objects and refs, and its push upstream
 	places           keylock.Locks // the few at which each sandbox's requests are served
 	requests         atomic.Uint64
-	nextSweep        time.Time
+
+	nextSweep, nextBlobSweep time.Time
 
 	ctx    context.Context // ends at Close
 	cancel context.CancelFunc
 	work   sync.WaitGroup
 
 	mu      sync.Mutex
-	mirrors map[string]*follower // by folder
+	mirrors map[mirrorID]*follower
 }
 
 // New returns the service, which must be closed.
 func New(opts Options) *Service {
-	s := &Service{opts: opts, db: opts.DB, mirrors: map[string]*follower{}}
+	s := &Service{opts: opts, db: opts.DB, vault: vault.New(opts.DB, opts.Blobs, opts.Dir), mirrors: map[mirrorID]*follower{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.web = sync.OnceValue(func() *upstream.Network { return upstream.NewNetwork(opts.Roots) })
 	s.routes = sync.OnceValue(s.newRoutes)
-	_ = os.RemoveAll(s.scratch()) // what a kill interrupted
 	return s
 }
-
-func (s *Service) scratch() string { return filepath.Join(s.opts.Dir, "tmp") }
 
 // Guard adds a function to the transaction that removes a repository, which it may refuse.
 func (s *Service) Guard(guard func(context.Context, *store.Tx, api.Repo) error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/ident"
 	"github.com/sandlot/sandlot/internal/repo"
+	"github.com/sandlot/sandlot/internal/repo/vault"
 	"github.com/sandlot/sandlot/internal/testenv"
 )
 
@@ -195,15 +196,19 @@ func TestJoiningAMirrorsPacksKeepsWhatUpstreamDropped(t *testing.T) {
 	w := newWorld(t, oneCommit)
 	b := w.checkOut("work")
 	b.sh("save change; git push -q origin HEAD:refs/sandlot/heads/work")
-	for _, name := range w.glob("*", "objects", "pack", "*") { // as if after many fetches
+	copies := map[string]string{} // as if after many fetches
+	for _, name := range w.glob("*", "objects", "pack", "*") {
 		for i := range 31 {
-			path := filepath.Join(w.dir, name)
-			must(t, os.Link(path, filepath.Join(filepath.Dir(path), fmt.Sprintf("pack-%040d%s", i, filepath.Ext(path)))))
+			copied := fmt.Sprintf("pack-%040d%s", i, filepath.Ext(name))
+			copies["pack/"+copied] = filepath.Join(b.path, "..", copied)
+			must(t, os.Link(filepath.Join(w.dir, name), copies["pack/"+copied]))
 		}
 	}
+	must(t, vault.New(w.db, w.blobs, t.TempDir()).Commit(t.Context(), vault.Part{Repo: w.repo.ID, Path: "objects"}, vault.Change{Add: copies}))
 	w.upstream.sh("git update-ref HEAD $(git commit-tree -m unrelated $(git mktree </dev/null))")
 	must(t, w.Fetch(t.Context(), w.repo))
 	testenv.Eventually(t, "the packs are joined", func() bool { return len(w.glob("*", "objects", "pack", "*.pack")) == 1 })
+	b = w.replica(w.blobs).boxFor(b.record)
 	b.prints("change\nfirst", "git clone -q --mirror "+b.url+" copy; git -C copy log --format=%s refs/sandlot/heads/work")
 }
 
@@ -228,7 +233,7 @@ func TestRemovalLosesNoWorkUnlessForced(t *testing.T) {
 	refused(t, w.Remove(ctx, "app", false), api.CodeConflict, "spare has work that only the server keeps")
 	must(t, w.Discard(ctx, "app", "spare"))
 	must(t, w.Remove(ctx, "app", false))
-	if left := w.glob(w.repo.ID); len(left) > 0 {
+	if left := w.glob(w.repo.ID); len(left) > 0 || len(w.blobKeys()) > 0 {
 		t.Errorf("the mirror is still there")
 	}
 	w.upstream.prints("one", "git show work:one")
@@ -248,6 +253,7 @@ func TestASandboxGainsNoRepositoryByDeclaringASubmodule(t *testing.T) {
 	if len(modules) != 2 || modules[0].Skipped != "" || modules[1].URL != "" || !strings.Contains(modules[1].Skipped, "only a sandbox's branch") {
 		t.Fatalf("the submodules are %+v", modules)
 	}
+	b = w.replica(w.blobs).boxFor(b.record)
 	b.prints("lib", "git clone -q "+b.url+strings.TrimPrefix(modules[0].URL, repo.URL(w.repo))+" copy; cat copy/lib")
 	b.fails("can only be read", "git -C copy push origin HEAD:refs/heads/work")
 }

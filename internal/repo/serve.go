@@ -2,6 +2,7 @@ package repo
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"fmt"
@@ -9,12 +10,12 @@ import (
 	"log"
 	"net"
 	"net/http"
-	"os"
 	"strings"
 	"time"
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/repo/git"
+	"github.com/sandlot/sandlot/internal/repo/mirror"
 	"github.com/sandlot/sandlot/internal/store"
 )
 
@@ -120,22 +121,24 @@ func (s *Service) admit(r *http.Request) (v visit, err error) {
 	}
 	if r.PathValue("module") == "" {
 		v.source = v.repo.URL
-		v.mirror, err = s.follower(v.repo, "")
+		v.mirror, err = s.follower(ctx, v.repo, "")
 		return v, err
 	}
 	key := strings.TrimSuffix(r.PathValue("module"), ".git")
-	if !git.IsHex(key) || !s.hasModule(v.repo, key) {
-		return v, api.Errorf(api.CodeNotFound, "%s has no such submodule", name)
+	if known, err := s.hasModule(ctx, v.repo, key); !known {
+		return v, cmp.Or(err, api.Errorf(api.CodeNotFound, "%s has no such submodule", name))
 	}
-	if v.mirror, err = s.follower(v.repo, key); err == nil {
+	if v.mirror, err = s.follower(ctx, v.repo, key); err == nil {
 		v.source, v.held = v.mirror.Source(), nil
 	}
 	return v, err
 }
 
-func (s *Service) hasModule(rp api.Repo, key string) bool {
-	_, err := os.Stat(s.folder(rp.ID, key))
-	return err == nil
+func (s *Service) hasModule(ctx context.Context, rp api.Repo, key string) (bool, error) {
+	if !git.IsHex(key) {
+		return false, nil
+	}
+	return mirror.New(s.vault, rp.ID, key).HasSource(ctx)
 }
 
 // enter waits for one of the sandbox's places.
@@ -203,7 +206,7 @@ func (s *Service) runUpload(v visit, request io.Reader, reply io.Writer) error {
 		return err
 	}
 	defer leave()
-	view, err := v.mirror.View(idsOf(v.held)...)
+	view, err := v.mirror.View(v.Context(), idsOf(v.held)...)
 	if err != nil {
 		return err
 	}

@@ -33,7 +33,7 @@ func (s *Service) Submodules(ctx context.Context, rp api.Repo, commit, branch st
 	if err != nil || commit == "" {
 		return nil, err
 	}
-	v, err := s.view(rp, b)
+	v, err := s.view(ctx, rp, b)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +84,8 @@ func (s *Service) vouched(ctx context.Context, rp api.Repo, v *mirror.View, comm
 		}
 	}
 	return func(source string) bool {
-		return slices.Contains(declared, source) || s.hasModule(rp, moduleKey(source))
+		known, _ := s.hasModule(ctx, rp, moduleKey(source))
+		return known || slices.Contains(declared, source)
 	}, nil
 }
 
@@ -125,12 +126,12 @@ func (w *moduleWalk) add(ctx context.Context, parent, from string, m mirror.Modu
 
 // fetch makes sure that a source's mirror has a commit, and returns that commit's submodules.
 func (w *moduleWalk) fetch(ctx context.Context, source, commit string) ([]mirror.Module, error) {
-	f, err := w.follower(w.repo, moduleKey(source))
+	f, err := w.follower(ctx, w.repo, moduleKey(source))
 	if err == nil && f.Source() == "" {
-		err = f.SetSource(source)
+		err = f.SetSource(ctx, source)
 	}
 	read := func() ([]mirror.Module, error) {
-		v, err := f.View()
+		v, err := f.View(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -14,7 +14,7 @@ func (s *services) addRepos() error {
 	}
 	c := s.config.Repos
 	s.Repos = repo.New(repo.Options{
-		DB: s.db, Secrets: s.Secrets, Egress: s.Egress, Log: s.Log, Dir: s.dir.Path("repos"), Roots: roots,
+		DB: s.db, Secrets: s.Secrets, Egress: s.Egress, Log: s.Log, Blobs: s.blobs, Dir: s.dir.Path("repos"), Roots: roots,
 		BranchPrefix: c.BranchPrefix, Timeout: time.Duration(c.TimeoutMS) * time.Millisecond,
 		MaxPack: c.MaxPackMB << 20, MaxBranch: c.MaxBranchMB << 20, MaxFetch: c.MaxFetchMB << 20,
 	})

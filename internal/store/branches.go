@@ -60,11 +60,6 @@ func (r Reader) AllBranches(ctx context.Context, repo string) ([]Branch, error) 
 	return all(ctx, r, branchFields, selectBranches+` WHERE repo_id = $1 ORDER BY name`, repo)
 }
 
-// BranchIDs returns the ids of a repository's branches.
-func (r Reader) BranchIDs(ctx context.Context, repo string) ([]string, error) {
-	return all(ctx, r, scalar[string], `SELECT id FROM branches WHERE repo_id = $1`, repo)
-}
-
 // PendingBranches returns the branches whose push upstream has no outcome yet.
 func (r Reader) PendingBranches(ctx context.Context) ([]Branch, error) {
 	return all(ctx, r, branchFields, selectBranches+` WHERE push_state = $1`, api.PushPending)

@@ -30,7 +30,7 @@ func branchesAreHeldAndSwept(t *testing.T, open func() *store.DB) {
 		equal(t, []any{got, store.IsNotFound(err)}, []any{want, want == ""})
 	}
 	write(t, db, func(tx *store.Tx) error { return tx.DeleteEmptyBranches(ctx) })
-	equal(t, len(value(db.BranchIDs(ctx, repo.ID))(t)), 2)
+	equal(t, len(value(db.AllBranches(ctx, repo.ID))(t)), 2)
 	_, err := db.BranchByID(ctx, "empty")
 	equal(t, store.IsNotFound(err), true)
 }

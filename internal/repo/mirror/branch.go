@@ -1,6 +1,7 @@
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -8,13 +9,27 @@ import (
 	"time"
 
 	"github.com/sandlot/sandlot/api"
-	"github.com/sandlot/sandlot/internal/platform"
 	"github.com/sandlot/sandlot/internal/repo/git"
+	"github.com/sandlot/sandlot/internal/repo/vault"
+	"github.com/sandlot/sandlot/internal/store"
 )
 
-// branch returns the folder of what a branch adds to upstream: pack/ for git's objects, and lfs/.
-func (m *Mirror) branch(id string, elem ...string) string {
-	return filepath.Join(append([]string{m.dir, "branches", id}, elem...)...)
+// The folders that hold a part for each branch, and for each sandbox's LFS uploads.
+const (
+	BranchesFolder = "branches"
+	UploadsFolder  = "uploads"
+)
+
+// branch returns the part with what a branch adds to upstream: pack/ for git's objects, and lfs/.
+func (m *Mirror) branch(id string) vault.Part { return m.part(BranchesFolder, id) }
+
+func (m *Mirror) pullBranches(ctx context.Context, ids []string) error {
+	for _, id := range ids {
+		if _, err := m.vault.Pull(ctx, m.branch(id)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Keeping is what a branch is to hold.
@@ -23,47 +38,57 @@ type Keeping struct {
 	Had      []string // the commits that it holds already
 	Tips     []string // those that it is to hold from now on
 	Uploader string   // the sandbox whose LFS uploads they may name, if any
-	Limit    int64    // on its folder's size
+	Limit    int64    // on its part's size
+	// Record writes the tips, in the transaction that adds their objects.
+	Record func(*store.Tx) error
 }
 
-// Keep copies into a branch's folder all that its tips need and upstream lacks, so that it rests
-// on no other branch. Once the tips are recorded, tidy frees what only the old ones needed. A
-// branch has one Keep at a time, up to its tidy.
-func (v *View) Keep(ctx context.Context, k Keeping) (tidy func(), err error) {
-	packs, large := v.mirror.branch(k.Branch, "pack"), v.mirror.branch(k.Branch, "lfs")
-	if err := v.borrow(); err != nil {
-		return nil, err
+// Keep copies into a branch's part all that its tips need and upstream lacks, so that it rests on
+// no other branch, and may free what only the old ones needed. It returns vault.ErrStale if the
+// branch has had another Keep since the view's last Refresh.
+func (v *View) Keep(ctx context.Context, k Keeping) error {
+	m, part := v.mirror, v.mirror.branch(k.Branch)
+	packs, large := filepath.Join(m.vault.Folder(part), "pack"), filepath.Join(m.vault.Folder(part), "lfs")
+	if err := m.PullLarge(ctx, k.Uploader, nil); err != nil {
+		return err
 	}
+	change := vault.Change{Edit: func(tx *store.Tx, record *store.MirrorPart) error {
+		if record.Version != v.versions[k.Branch] {
+			return vault.ErrStale
+		}
+		return k.Record(tx)
+	}}
 	if len(packsIn(packs)) < maxPacks {
 		addition, err := v.gather(ctx, k, k.Had)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if addition.size()+sizeOf(packs, large) <= k.Limit {
-			return func() {}, addition.moveTo(packs, large)
+			change.Add = addition.files()
+			return m.vault.Commit(ctx, part, change)
 		}
 	}
 	whole, err := v.gather(ctx, k, nil)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if whole.size() > k.Limit {
-		return nil, api.Errorf(api.CodeTooLarge, "the branch would hold over %d MiB that upstream lacks, which is max_branch_mb under [repos]", k.Limit>>20)
+		return api.Errorf(api.CodeTooLarge, "the branch would hold over %d MiB that upstream lacks, which is max_branch_mb under [repos]", k.Limit>>20)
 	}
-	needed := slices.Concat(namesIn(whole.packs), namesIn(whole.large))
-	return func() {
-		for _, dir := range []string{packs, large} {
-			for _, name := range namesIn(dir) { // an index comes before its pack
-				if !slices.Contains(needed, name) {
-					_ = os.Remove(filepath.Join(dir, name))
-				}
-			}
-		}
-	}, whole.moveTo(packs, large)
+	change.Add, change.Drop = whole.files(), m.vault.Names(part)
+	return m.vault.Commit(ctx, part, change)
 }
 
-// Refresh lets the view see the branches whose first objects have been kept since it was made.
-func (v *View) Refresh() error { return v.borrow() }
+// Refresh lets the view see what any server has fetched, or kept for its branches, since it was made.
+func (v *View) Refresh(ctx context.Context) (err error) {
+	v.versions = map[string]string{}
+	for _, id := range v.branches {
+		if v.versions[id], err = v.mirror.vault.Pull(ctx, v.mirror.branch(id)); err != nil {
+			return err
+		}
+	}
+	return cmp.Or(v.mirror.Pull(ctx), v.borrow())
+}
 
 // gathering is two folders in a view.
 type gathering struct{ packs, large string }
@@ -96,36 +121,15 @@ func (v *View) gather(ctx context.Context, k Keeping, had []string) (g gathering
 
 func (g gathering) size() int64 { return sizeOf(g.packs, g.large) }
 
-func (g gathering) moveTo(packs, large string) error {
-	if names := namesIn(g.large); len(names) > 0 {
-		err := makeFolder(large)
-		for i := 0; i < len(names) && err == nil; i++ {
-			err = os.Rename(filepath.Join(g.large, names[i]), filepath.Join(large, names[i]))
-		}
-		if err != nil {
-			return err
-		}
-		if err := platform.SyncFolder(large); err != nil {
-			return err
-		}
+func (g gathering) files() map[string]string {
+	files := packFiles(g.packs)
+	for _, oid := range namesIn(g.large) {
+		files["lfs/"+oid] = filepath.Join(g.large, oid)
 	}
-	return movePacks(g.packs, packs)
+	return files
 }
 
-// Branches returns the ids of the branches that have a folder.
-func (m *Mirror) Branches() []string { return namesIn(m.branch("")) }
-
-// Erase removes a branch's folder.
-func (m *Mirror) Erase(branch string) error { return os.RemoveAll(m.branch(branch)) }
-
-// SweepUploads removes the LFS uploads from before a time. A branch has its own link to each that it needs.
-func (m *Mirror) SweepUploads(before time.Time) {
-	for _, sandbox := range namesIn(m.uploads("")) {
-		dir := m.uploads(sandbox)
-		for _, name := range append(namesIn(dir), "") {
-			if info, err := os.Stat(filepath.Join(dir, name)); err == nil && info.ModTime().Before(before) {
-				_ = os.Remove(filepath.Join(dir, name))
-			}
-		}
-	}
+// Erase removes a branch's part.
+func (m *Mirror) Erase(ctx context.Context, branch string) error {
+	return m.vault.Erase(ctx, m.branch(branch), time.Time{})
 }

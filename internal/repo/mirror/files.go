@@ -1,51 +1,30 @@
 package mirror
 
 import (
-	"cmp"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/sandlot/sandlot/internal/platform"
 )
 
-// write makes a file whole or not at all, so that it survives a loss of power.
-func (m *Mirror) write(path string, fill func(io.Writer) error) error {
-	if err := cmp.Or(makeFolder(m.scratch), makeFolder(filepath.Dir(path))); err != nil {
-		return err
+// draft returns the path of a new, synced file in the scratch folder, which the caller removes.
+func (m *Mirror) draft(fill func(io.Writer) error) (string, error) {
+	if err := os.MkdirAll(m.scratch, 0o700); err != nil {
+		return "", err
 	}
 	draft, err := os.CreateTemp(m.scratch, "file")
 	if err != nil {
-		return err
+		return "", err
 	}
-	defer os.Remove(draft.Name())
 	defer draft.Close()
-	if err := fill(draft); err != nil {
-		return err
+	if err = fill(draft); err == nil {
+		err = draft.Sync()
 	}
-	if err := cmp.Or(draft.Sync(), draft.Close()); err != nil { // Windows can't rename an open file
-		return err
+	if err != nil {
+		return "", errors.Join(err, os.Remove(draft.Name()))
 	}
-	return cmp.Or(os.Rename(draft.Name(), path), platform.SyncFolder(filepath.Dir(path)))
-}
-
-// makeFolder is os.MkdirAll that survives a loss of power.
-func makeFolder(dir string) error {
-	err := os.Mkdir(dir, 0o700)
-	if errors.Is(err, fs.ErrNotExist) {
-		if err = makeFolder(filepath.Dir(dir)); err == nil {
-			err = os.Mkdir(dir, 0o700)
-		}
-	}
-	if errors.Is(err, fs.ErrExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return platform.SyncFolder(filepath.Dir(dir))
+	return draft.Name(), nil
 }
 
 // namesIn lists a folder, which needn't exist.
@@ -79,21 +58,13 @@ func packsIn(dir string) (packs []string) {
 	return packs
 }
 
-// movePacks moves each index last, since git takes that as the sign of a pack.
-func movePacks(from, to string) error {
-	packs := packsIn(from)
-	if len(packs) == 0 {
-		return nil
-	}
-	if err := makeFolder(to); err != nil {
-		return err
-	}
-	for _, pack := range packs {
+// packFiles returns the paths of a folder's packs and indexes, by the names that they have in a part.
+func packFiles(dir string) map[string]string {
+	files := map[string]string{}
+	for _, pack := range packsIn(dir) {
 		for _, name := range []string{pack + ".pack", pack + ".idx"} {
-			if err := os.Rename(filepath.Join(from, name), filepath.Join(to, name)); err != nil {
-				return err
-			}
+			files["pack/"+name] = filepath.Join(dir, name)
 		}
 	}
-	return platform.SyncFolder(to)
+	return files
 }

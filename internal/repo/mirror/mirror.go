@@ -1,150 +1,102 @@
-// Package mirror keeps a repository's objects on the server's disk.
+// Package mirror keeps a repository's objects, in parts of the vault.
 //
-// What upstream has is in one folder, and what each kept branch adds is in another. Git sees them
-// only through a View: a throw-away repository that borrows from some of those folders. So what a
+// What upstream has is in one part, and what each kept branch adds is in another. Git sees them
+// only through a View: a throw-away repository that borrows from some of those parts. So what a
 // sandbox mustn't have isn't there to be asked for, and no ref has a lock that a kill could leave.
 package mirror
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
-	"io"
-	"io/fs"
-	"maps"
 	"os"
+	"path"
 	"path/filepath"
-	"slices"
-	"sync/atomic"
+	"strings"
+	"sync"
 
-	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/repo/git"
-	"github.com/sandlot/sandlot/internal/repo/upstream"
+	"github.com/sandlot/sandlot/internal/repo/vault"
 )
 
 const (
-	maxPacks = 32   // in a folder, before they are joined
+	maxPacks = 32   // in a part, before they are joined
 	maxHaves = 8192 // that upstream is told of
+	// settledPack is the size from which a pack that holds most of a mirror is left out of a join.
+	settledPack = 64 << 20
 )
 
 // Mirror is the copy of one repository. It never drops an object, since any branch may rest on it.
 type Mirror struct {
-	dir, scratch string
-	refs         atomic.Pointer[git.Refs]
+	vault   *vault.Vault
+	root    vault.Part // holds its parts
+	scratch string
+
+	mu      sync.Mutex
+	version string // of the record that refs came from
+	refs    git.Refs
 }
 
-// Open returns the mirror in a folder, which needn't exist. scratch is on the same file system.
-func Open(dir, scratch string) (*Mirror, error) {
-	m, refs := &Mirror{dir: dir, scratch: scratch}, new(git.Refs)
-	text, err := os.ReadFile(filepath.Join(dir, "refs.json"))
-	if err == nil {
-		err = json.Unmarshal(text, refs)
-	} else if errors.Is(err, fs.ErrNotExist) {
-		err = nil
+// New returns the mirror of a repository, or with a key that of a submodule. It is empty until Pull.
+func New(v *vault.Vault, repo, module string) *Mirror {
+	m := &Mirror{vault: v, root: vault.Part{Repo: repo}, scratch: v.Scratch()}
+	if module != "" {
+		m.root.Path = "modules/" + module
 	}
-	m.refs.Store(refs)
-	return m, err
+	return m
 }
 
-// Refs returns upstream's state as of the last update, which mustn't be changed. Before the first, IDs is nil.
-func (m *Mirror) Refs() git.Refs { return *m.refs.Load() }
+func (m *Mirror) part(elem ...string) vault.Part {
+	return vault.Part{Repo: m.root.Repo, Path: path.Join(m.root.Path, path.Join(elem...))}
+}
 
-func (m *Mirror) objects() string { return filepath.Join(m.dir, "objects") }
+// upstream is the part with upstream's packs. Its record has the refs and the source.
+func (m *Mirror) upstream() vault.Part { return m.part("objects") }
 
-// Update brings the mirror up to date, with a pack of at most limit bytes. Only one may run at a time.
-func (m *Mirror) Update(ctx context.Context, remote upstream.Remote, limit int64) error {
-	offer, err := remote.Advertise(ctx, git.UploadPack)
-	if old := m.Refs(); err != nil || old.IDs != nil && old.Equal(offer.Refs) {
-		return err
-	}
-	if err = m.fetch(ctx, remote, offer, limit); err != nil {
-		// Upstream may refuse to send what a ref pointed at a moment ago.
-		if fresh, again := remote.Advertise(ctx, git.UploadPack); again == nil && !fresh.Equal(offer.Refs) {
-			offer, err = fresh, m.fetch(ctx, remote, fresh, limit)
-		}
-	}
-	if err != nil {
-		return err
-	}
-	text, _ := json.Marshal(offer.Refs)
-	err = m.write(filepath.Join(m.dir, "refs.json"), func(w io.Writer) error {
-		_, err := w.Write(text)
-		return err
-	})
-	if err == nil {
-		m.refs.Store(&offer.Refs)
-	}
+// Pull brings this server up to date with what any has fetched.
+func (m *Mirror) Pull(ctx context.Context) error {
+	_, err := m.vault.Pull(ctx, m.upstream())
 	return err
 }
 
-func (m *Mirror) fetch(ctx context.Context, remote upstream.Remote, offer upstream.Advertisement, limit int64) error {
-	old := m.Refs()
-	if len(old.IDs) > 0 && old.SHA256 != offer.SHA256 {
-		return api.Errorf(api.CodeConflict, "upstream now uses %s; register the repository again", offer.Format())
+// Refs returns upstream's state as of the last Pull or Update, which mustn't be changed. Before the
+// first update, IDs is nil.
+func (m *Mirror) Refs() git.Refs {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if record := m.vault.Cached(m.upstream()); record.Version != m.version {
+		m.version, m.refs = record.Version, git.Refs{}
+		_ = json.Unmarshal([]byte(record.Refs), &m.refs) // there are none before the first update
 	}
-	if !slices.Equal(old.Shallow, offer.Shallow) {
-		old.IDs = nil // having a commit no longer means having all that upstream has beneath it
-	}
-	known := old.Tips()
-	wants := slices.DeleteFunc(offer.Tips(), func(id string) bool {
-		_, found := slices.BinarySearch(known, id)
-		return found
-	})
-	if len(wants) == 0 {
-		return nil
-	}
-	var haves []string
-	for _, name := range slices.Sorted(maps.Keys(old.IDs))[:min(len(old.IDs), maxHaves)] { // so branches before tags
-		haves = append(haves, old.IDs[name])
-	}
-	v, err := m.view(offer.Refs, nil)
-	if err != nil {
-		return err
-	}
-	defer v.Close()
-	pack, sink := io.Pipe()
-	fetched := make(chan error, 1)
-	go func() {
-		err := remote.Fetch(ctx, offer, wants, haves, sink)
-		fetched <- err
-		sink.Close()
-	}()
-	err = v.index(ctx, pack, limit, "max_fetch_mb")
-	if err == nil {
-		_, _ = io.Copy(io.Discard, io.LimitReader(pack, 1<<20))
-	}
-	// If upstream has failed by now, that is the cause of git's failure.
-	select {
-	case cause := <-fetched:
-		if err != nil && cause != nil {
-			err = cause
-		}
-	default:
-		pack.Close()
-		<-fetched
-	}
-	if err != nil {
-		return err
-	}
-	if _, err := v.git.Output(ctx, git.Range(wants, known), "rev-list", "--objects", "--quiet", "--stdin"); err != nil {
-		return v.blame(err, api.CodeUnavailable, "upstream's pack is incomplete")
-	}
-	return movePacks(filepath.Join(v.dir, "objects", "pack"), filepath.Join(m.objects(), "pack"))
+	return m.refs
 }
 
-// Tidy joins the mirror's packs once there are many. Only one may run at a time.
+// Tidy joins the mirror's packs once there are many.
 func (m *Mirror) Tidy(ctx context.Context) error {
-	if len(packsIn(filepath.Join(m.objects(), "pack"))) < maxPacks {
+	from := filepath.Join(m.vault.Folder(m.upstream()), "pack")
+	packs, total := packsIn(from), sizeOf(from)
+	if len(packs) < maxPacks {
 		return nil
 	}
-	v, err := m.View()
+	v, err := m.view(m.Refs(), nil)
 	if err != nil {
 		return err
 	}
 	defer v.Close()
-	if err := v.Show(nil); err != nil {
+	own := filepath.Join(v.dir, "objects", "pack") // where the view gets links to them, in place of borrowing
+	err = cmp.Or(v.Show(nil), v.put("objects/info/alternates"), os.Mkdir(own, 0o700))
+	var old []string
+	for name, file := range packFiles(from) {
+		old, err = append(old, name), cmp.Or(err, os.Link(file, filepath.Join(own, path.Base(name))))
+		if info, statErr := os.Stat(file); statErr == nil && info.Size() > max(settledPack, total/2) { // or all would be sent again
+			err = cmp.Or(err, v.put("objects/"+strings.TrimSuffix(name, path.Ext(name))+".keep"))
+		}
+	}
+	if err == nil {
+		err = v.git.Run(ctx, nil, nil, "repack", "-a", "-d", "--keep-unreachable", "-n", "-q")
+	}
+	if err != nil {
 		return err
 	}
-	v.git.Env = append(v.git.Env, "GIT_OBJECT_DIRECTORY="+m.objects())
-	return v.git.Run(ctx, nil, nil, "repack", "-a", "-d", "--keep-unreachable", "-n", "-q")
+	return m.vault.Commit(ctx, m.upstream(), vault.Change{Add: packFiles(own), Drop: old})
 }

@@ -2,15 +2,15 @@ package mirror
 
 import (
 	"context"
-	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/repo/vault"
+	"github.com/sandlot/sandlot/internal/store"
 )
 
 const maxGitmodules = 1 << 20
@@ -78,15 +78,15 @@ func parseModules(config string) (modules []Module) {
 }
 
 // Source returns what SetSource recorded, or "".
-func (m *Mirror) Source() string {
-	source, _ := os.ReadFile(filepath.Join(m.dir, "source"))
-	return string(source)
-}
+func (m *Mirror) Source() string { return m.vault.Cached(m.upstream()).Source }
+
+// HasSource reports whether any server has called SetSource, without a Pull.
+func (m *Mirror) HasSource(ctx context.Context) (bool, error) { return m.vault.Has(ctx, m.upstream()) }
 
 // SetSource records the URL or the path that a submodule's mirror follows.
-func (m *Mirror) SetSource(source string) error {
-	return m.write(filepath.Join(m.dir, "source"), func(w io.Writer) error {
-		_, err := io.WriteString(w, source)
-		return err
-	})
+func (m *Mirror) SetSource(ctx context.Context, source string) error {
+	return m.vault.Commit(ctx, m.upstream(), vault.Change{Edit: func(_ *store.Tx, record *store.MirrorPart) error {
+		record.Source = source
+		return nil
+	}})
 }

@@ -23,14 +23,21 @@ type View struct {
 	mirror   *Mirror
 	dir      string
 	branches []string
+	versions map[string]string // of their parts, at the last Refresh
 	git      git.Runner
 }
 
 // View returns a view, which must be closed, with the branches that have the given ids.
-func (m *Mirror) View(branches ...string) (*View, error) { return m.view(m.Refs(), branches) }
+// Their records are read first, so that it has all that those name.
+func (m *Mirror) View(ctx context.Context, branches ...string) (*View, error) {
+	if err := m.pullBranches(ctx, branches); err != nil {
+		return nil, err
+	}
+	return m.view(m.Refs(), branches)
+}
 
 func (m *Mirror) view(refs git.Refs, branches []string) (*View, error) {
-	if err := makeFolder(m.scratch); err != nil {
+	if err := os.MkdirAll(m.scratch, 0o700); err != nil {
 		return nil, err
 	}
 	dir, err := os.MkdirTemp(m.scratch, "view")
@@ -60,9 +67,9 @@ func (m *Mirror) view(refs git.Refs, branches []string) (*View, error) {
 
 // borrow gives the view those of its folders of objects that exist by now.
 func (v *View) borrow() error {
-	folders := []string{v.mirror.objects()}
+	folders := []string{v.mirror.vault.Folder(v.mirror.upstream())}
 	for _, id := range v.branches {
-		folders = append(folders, v.mirror.branch(id))
+		folders = append(folders, v.mirror.vault.Folder(v.mirror.branch(id)))
 	}
 	var lines []string
 	for _, folder := range folders {

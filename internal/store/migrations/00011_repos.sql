@@ -17,7 +17,7 @@ CREATE TABLE repos (
     UNIQUE (workspace_id, name)
 );
 
--- These rows are the refs of the branches that the server keeps. Their objects are in the data folder.
+-- These rows are the refs of the branches that the server keeps. Their objects are in mirror_files.
 CREATE TABLE branches (
     id         TEXT PRIMARY KEY,
     repo_id    TEXT NOT NULL REFERENCES repos,
