@@ -43,7 +43,7 @@ func (f *checkoutFlags) wanted() (repos []api.SandboxRepo, _ error) {
 func registerRepos(ctx context.Context, c *client.Client, repos []api.SandboxRepo) error {
 	for i, given := range repos {
 		location := given.Name
-		if !strings.Contains(location, "/") && location != "." && location != ".." {
+		if !strings.Contains(filepath.ToSlash(location), "/") && location != "." && location != ".." {
 			continue
 		}
 		var err error

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -71,8 +72,8 @@ var standardStream = location{path: "-"}
 
 func parseLocation(arg string) location {
 	sandbox, path, ok := strings.Cut(arg, ":")
-	if !ok || sandbox == "" || strings.Contains(sandbox, "/") {
-		return location{path: arg}
+	if !ok || sandbox == "" || strings.Contains(filepath.ToSlash(sandbox), "/") || filepath.VolumeName(arg) != "" {
+		return location{path: filepath.ToSlash(arg)}
 	}
 	return location{sandbox: sandbox, path: cmp.Or(path, ".")}
 }

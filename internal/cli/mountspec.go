@@ -33,7 +33,8 @@ var mountSyntax = regexp.MustCompile(`^(.+?):(/[^/].*)$`)
 type mountList []api.Mount
 
 func (l *mountList) Set(text string) error {
-	found := mountSyntax.FindStringSubmatch(text)
+	drive := filepath.VolumeName(text) // whose colon is no separator
+	found := mountSyntax.FindStringSubmatch(text[len(drive):])
 	if found == nil {
 		return errors.New("must be SOURCE:/PATH, such as s3://my-bucket:/data,ro")
 	}
@@ -50,7 +51,7 @@ func (l *mountList) Set(text string) error {
 			return fmt.Errorf("%q isn't one of the options ro, endpoint=URL, region=NAME and secret=NAME", name)
 		}
 	}
-	m, err := o.mount(found[1], parts[0])
+	m, err := o.mount(drive+found[1], parts[0])
 	*l = append(*l, m)
 	return err
 }
@@ -85,7 +86,7 @@ func (o mountOptions) mount(source, path string) (m api.Mount, err error) {
 		err = errors.New("an endpoint, a region and a secret are only for s3://BUCKET")
 	case strings.Contains(source, "://"):
 		err = errors.New("the only kind of URL that can be mounted is s3://BUCKET")
-	case strings.Contains(source, "/") || strings.HasPrefix(source, "."):
+	case strings.Contains(filepath.ToSlash(source), "/") || strings.HasPrefix(source, "."):
 		m.HostPath, err = filepath.Abs(source)
 	default:
 		m.Folder = source

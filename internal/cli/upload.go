@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/client"
+	"github.com/sandlot/sandlot/internal/platform"
 	"github.com/sandlot/sandlot/internal/tarball"
 )
 
@@ -40,7 +41,7 @@ func (t transfer) upload(ctx context.Context, from, to string) error {
 	}
 	defer f.Close()
 	t.progress.expect(info.Size())
-	return t.uploadStream(ctx, f, to, info.Mode())
+	return t.uploadStream(ctx, f, to, platform.Perm(info))
 }
 
 // uploadStream makes r the content of a file in the sandbox.

@@ -43,8 +43,14 @@ func SyncFolder(dir string) error {
 	return errors.Join(folder.Sync(), folder.Close())
 }
 
+// Sync is SyncFolder for what may also be a file.
+func Sync(path string) error { return SyncFolder(path) }
+
 // MakePrivateFolder makes a folder, if it is missing, that only this user may enter.
 func MakePrivateFolder(dir string) error { return os.MkdirAll(dir, 0o700) }
+
+// Perm returns the permissions that a copy of a file should have in a sandbox.
+func Perm(info fs.FileInfo) fs.FileMode { return info.Mode().Perm() }
 
 // Owner returns whose a file is, or nil on a system without such users.
 func Owner(info fs.FileInfo) *User {

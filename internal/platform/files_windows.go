@@ -55,6 +55,18 @@ func DiskSpace(dir string) (Space, error) {
 // SyncFolder does nothing: Windows can't sync a folder, and NTFS keeps a journal of names.
 func SyncFolder(string) error { return nil }
 
+// Sync is SyncFolder for what may also be a file.
+func Sync(path string) error {
+	if info, err := os.Stat(path); err != nil || info.IsDir() {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
+
 // MakePrivateFolder makes a folder, if it is missing, that only this user and the system may enter.
 // What is made in it inherits that, which stands in for the modes that Windows ignores.
 func MakePrivateFolder(dir string) error {
@@ -80,6 +92,10 @@ func MakePrivateFolder(dir string) error {
 	}
 	return os.MkdirAll(dir, 0o700) // which refuses a file of that name
 }
+
+// Perm returns the permissions that a copy of a file should have in a sandbox. Windows doesn't say
+// which files are programs, so all may be run, as in a folder that Docker copies.
+func Perm(info fs.FileInfo) fs.FileMode { return info.Mode().Perm()&0o755 | 0o111 }
 
 // Owner returns nil, since Windows has no such users.
 func Owner(fs.FileInfo) *User { return nil }

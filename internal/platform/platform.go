@@ -4,6 +4,7 @@ package platform
 
 import (
 	"errors"
+	"path/filepath"
 	"slices"
 )
 
@@ -12,6 +13,14 @@ type Space struct{ Total, Free int64 }
 
 // User is an account of a Unix system.
 type User struct{ UID, GID int }
+
+// URLPath returns an absolute path as a file: URL has it, such as /C:/Users on Windows.
+func URLPath(path string) string {
+	if filepath.VolumeName(path) != "" {
+		return "/" + filepath.ToSlash(path)
+	}
+	return path
+}
 
 // IsDiskFull reports whether a write failed for want of space or quota.
 func IsDiskFull(err error) bool { return isAny(err, diskFull) }

@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/platform"
 )
 
 // Pack writes an archive of the named entry of root, under its base name and without following it
@@ -183,7 +184,7 @@ func header(kind byte, name string, info fs.FileInfo) *tar.Header {
 	return &tar.Header{
 		Typeflag: kind,
 		Name:     name,
-		Mode:     int64(info.Mode().Perm()),
+		Mode:     int64(platform.Perm(info)),
 		ModTime:  info.ModTime(),
 		Format:   tar.FormatPAX, // the others round times to seconds, which misleads make
 	}

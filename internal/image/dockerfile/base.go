@@ -10,14 +10,14 @@ import (
 	"github.com/sandlot/sandlot/internal/check"
 )
 
-const platform = "linux/" + runtime.GOARCH
+const builtFor = "linux/" + runtime.GOARCH
 
 // Base returns the image that a build with these arguments starts from, and the values of the
 // ARGs before FROM, which an ARG after it inherits.
 func (f *File) Base(args map[string]string) (image string, globals map[string]string, err error) {
 	globals = map[string]string{}
 	for _, side := range []string{"BUILD", "TARGET"} {
-		maps.Copy(globals, map[string]string{side + "PLATFORM": platform, side + "OS": "linux", side + "ARCH": runtime.GOARCH})
+		maps.Copy(globals, map[string]string{side + "PLATFORM": builtFor, side + "OS": "linux", side + "ARCH": runtime.GOARCH})
 	}
 	for _, in := range f.Globals {
 		if err := in.Declare(globals, globals, globals, args); err != nil {
@@ -30,8 +30,8 @@ func (f *File) Base(args map[string]string) (image string, globals map[string]st
 	case err != nil:
 	case len(words) != 1 && (len(words) != 3 || !strings.EqualFold(words[1], "AS")):
 		err = invalid("it takes one image")
-	case asked != "" && asked != "linux" && !strings.HasPrefix(asked+"/", platform+"/"):
-		err = unsupported("--platform is %.40q, and builds run on %s", asked, platform)
+	case asked != "" && asked != "linux" && !strings.HasPrefix(asked+"/", builtFor+"/"):
+		err = unsupported("--platform is %.40q, and builds run on %s", asked, builtFor)
 	default:
 		return words[0], globals, nil
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/moby/patternmatcher"
 	"github.com/moby/patternmatcher/ignorefile"
 
+	"github.com/sandlot/sandlot/internal/platform"
 	"github.com/sandlot/sandlot/internal/textfile"
 )
 
@@ -94,11 +95,11 @@ func pack(archive *tar.Writer, path, name string, entry fs.DirEntry) error {
 	if err != nil {
 		return err
 	}
-	h, err := tar.FileInfoHeader(info, target)
+	h, err := tar.FileInfoHeader(info, filepath.ToSlash(target))
 	if err != nil {
 		return err
 	}
-	h.Name = name
+	h.Name, h.Mode = name, h.Mode&^0o777|int64(platform.Perm(info))
 	if err := archive.WriteHeader(h); err != nil || h.Typeflag != tar.TypeReg {
 		return err
 	}

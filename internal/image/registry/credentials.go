@@ -34,7 +34,7 @@ type dockerConfig struct {
 // process: in config.json under $DOCKER_CONFIG or ~/.docker, or with the helper that it names.
 func DockerCredentials(ctx context.Context, registry string) (none api.RegistryCredentials, err error) {
 	home, _ := os.UserHomeDir()
-	path := filepath.Join(cmp.Or(os.Getenv("DOCKER_CONFIG"), filepath.Join("/", home, ".docker")), "config.json")
+	path := filepath.Join(cmp.Or(os.Getenv("DOCKER_CONFIG"), filepath.Join(cmp.Or(home, "/"), ".docker")), "config.json")
 	text, err := textfile.Read(path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || err == nil && strings.TrimSpace(text) == "" {
 		return none, nil

@@ -69,7 +69,8 @@ func (w watch) next() (change, error) {
 	if e != nil {
 		c.Entry = new(entryOf(*e))
 	}
-	c.Name, err = filepath.Rel(w.folder, seen.Path)
+	name, err := filepath.Rel(w.folder, seen.Path)
+	c.Name = filepath.ToSlash(name)
 	return c, err
 }
 
