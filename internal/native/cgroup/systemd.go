@@ -48,10 +48,11 @@ func enterScope(own string) (string, error) {
 		bus = "--system"
 	}
 	call := exec.CommandContext(ctx, "busctl", bus, "call", "org.freedesktop.systemd1", "/org/freedesktop/systemd1",
-		"org.freedesktop.systemd1.Manager", "StartTransientUnit", "ssa(sv)a(sa(sv))", name, "fail", "4",
+		"org.freedesktop.systemd1.Manager", "StartTransientUnit", "ssa(sv)a(sa(sv))", name, "fail", "5",
 		"PIDs", "au", "1", strconv.Itoa(os.Getpid()),
 		"Delegate", "b", "true",
 		"TasksMax", "t", "18446744073709551615",
+		"TimeoutStopUSec", "t", "10000000", // guests ignore TERM, and would hold a shutdown up for 90 s
 		"CollectMode", "s", "inactive-or-failed",
 		"0")
 	// MCP hosts strip the variable that leads to the user's bus. A system service does without
