@@ -52,6 +52,7 @@ type Hello struct {
 	Protocol     int             `json:"protocol"`     // the highest that the server speaks
 	Installation string          `json:"installation"` // tells this server's machines from others in the account
 	Options      json.RawMessage `json:"options"`      // the table [modules.NAME.options]
+	StateDir     string          `json:"state_dir"`    // a folder for the module's own files, which it has to make
 }
 
 // Description is what a module declares. It needs no credential, and no call to the provider.
@@ -59,6 +60,8 @@ type Description struct {
 	Protocol int    `json:"protocol"`
 	ID       string `json:"id"`     // the NAME in sandlot-driver-NAME
 	Folder   string `json:"folder"` // where a machine has the workspace
+	// Listen is the guest's address in a machine, if not Terms.Port on every address.
+	Listen string `json:"listen,omitempty"`
 	// Credentials names the variables that it needs.
 	Credentials []string `json:"credentials,omitempty"`
 	// LifetimeMS is the longest timeout that the provider takes, if there is a limit.
@@ -87,7 +90,8 @@ func Supported() Support { return Support{OK: true} }
 
 // Terms are set each time that a machine is made or woken.
 type Terms struct {
-	// TimeoutMS from now is the earliest that the provider may end the machine, idle or not.
+	// TimeoutMS from now is the earliest that the provider may end the machine, idle or not. It is 0,
+	// for never, only if the module declares no LifetimeMS.
 	TimeoutMS int64 `json:"timeout_ms"`
 	// CloseNetwork has the provider refuse every outgoing connection and lookup, from before the
 	// first process runs. The guest's port stays reachable, and carries all that Sandlot allows.
@@ -120,7 +124,8 @@ type Open struct {
 }
 
 // Guest is how to start one: copy a program to the machine, write the orders to a file there, and
-// run the program with the arguments and then that file's path. It exits with 0 once the guest listens.
+// run the program with the arguments and then that file's path, always in the same folder. It ends
+// any earlier guest, and exits with 0 once the new one listens.
 type Guest struct {
 	Programs map[string]Program `json:"programs"` // by what uname -m prints: x86_64, aarch64
 	Args     []string           `json:"args"`

@@ -46,6 +46,7 @@ type Config struct {
 	Artifacts   Artifacts   `toml:"artifacts"`
 	Docker      Docker      `toml:"docker"`
 	Kubernetes  Kubernetes  `toml:"kubernetes"`
+	Modules     Modules     `toml:"modules"`
 
 	Env           map[string]string `toml:"env"`            // variables for every command, beneath all others
 	CommandPolicy api.CommandPolicy `toml:"command_policy"` // the organisation's

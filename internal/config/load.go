@@ -47,7 +47,7 @@ func (c *Config) parse(text string) error {
 
 func (c *Config) resolvePaths() error {
 	paths := slices.Concat([]*string{&c.Data, &c.TLS.CertFile, &c.TLS.KeyFile, &c.Console.Bundle},
-		c.Egress.paths(), c.Secrets.paths(), c.Previews.paths(), c.Browser.paths(), c.Images.paths(), c.Checkpoints.paths(), c.Mounts.paths(), c.Blobs.paths(), c.Volumes.paths(), c.Docker.paths(), c.Kubernetes.paths())
+		c.Egress.paths(), c.Secrets.paths(), c.Previews.paths(), c.Browser.paths(), c.Images.paths(), c.Checkpoints.paths(), c.Mounts.paths(), c.Blobs.paths(), c.Volumes.paths(), c.Docker.paths(), c.Kubernetes.paths(), c.Modules.paths())
 	for _, list := range [][]string{c.HostImage.Folders, c.HostImage.Path} {
 		for i := range list {
 			paths = append(paths, &list[i])

@@ -69,6 +69,7 @@ func (c Config) Validate() error {
 		c.Artifacts.validate(),
 		c.Docker.validate(),
 		c.Kubernetes.validate(),
+		c.Modules.validate(),
 	)
 }
 

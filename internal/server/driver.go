@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"github.com/sandlot/sandlot/internal/config"
 	"github.com/sandlot/sandlot/internal/datadir"
 	"github.com/sandlot/sandlot/internal/seal"
+	"github.com/sandlot/sandlot/internal/store"
 )
 
 // driverKind is how the server gets one kind of driver. Each has a file of its own.
@@ -29,13 +29,14 @@ type driverEnv struct {
 	config       config.Config
 	dir          string // the data folder
 	installation string
+	db           *store.DB
 	blobs        blob.Store
 	key          *seal.Key
 	log          *slog.Logger
 }
 
-// driverKinds returns the drivers that these settings can name.
-func driverKinds(_ config.Config) map[string]driverKind {
+// driverKinds returns the drivers that are built in.
+func driverKinds() map[string]driverKind {
 	kinds := map[string]driverKind{
 		"native":  {openNativeDriver, examineNativeDriver},
 		"process": {openProcessDriver, examineProcessDriver},
@@ -45,12 +46,15 @@ func driverKinds(_ config.Config) map[string]driverKind {
 
 // chosenKind returns the one that the settings name. No driver ever stands in for another.
 func chosenKind(c config.Config) (driverKind, error) {
-	kinds := driverKinds(c)
-	kind, ok := kinds[c.Driver]
-	if !ok {
-		return kind, fmt.Errorf("there is no driver %q; choose from %s", c.Driver, strings.Join(slices.Sorted(maps.Keys(kinds)), ", "))
+	if kind, ok := driverKinds()[c.Driver]; ok {
+		return kind, nil
 	}
-	return kind, nil
+	builtIn, modules := Drivers(c)
+	if !slices.Contains(modules, c.Driver) {
+		return driverKind{}, fmt.Errorf("there is no driver %q; choose from %s, or put its module, sandlot-driver-NAME, on the PATH",
+			c.Driver, strings.Join(slices.Concat(builtIn, modules), ", "))
+	}
+	return driverKind{openModuleDriver, examineModuleDriver}, nil
 }
 
 func openDriver(ctx context.Context, env driverEnv) (driver.Driver, error) {

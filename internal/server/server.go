@@ -59,7 +59,7 @@ func Run(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
-	d, err := openDriver(ctx, driverEnv{config: o.Config, dir: dir.Path(), installation: installation.ID, blobs: blobs, key: key, log: o.Log})
+	d, err := openDriver(ctx, driverEnv{config: o.Config, dir: dir.Path(), installation: installation.ID, db: db, blobs: blobs, key: key, log: o.Log})
 	if err != nil {
 		return err
 	}
