@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/image/oci"
 )
 
 // Kubernetes is the section [kubernetes]. The cluster judges the names in it when the server starts.
@@ -20,11 +21,12 @@ type Kubernetes struct {
 	Image            string   `toml:"image"`       // of a sandbox that names none
 	GuestImage       string   `toml:"guest_image"` // has sandlot-guest on its PATH
 	Guest            string   `toml:"guest"`       // the file to send to each Pod, without GuestImage
+	Registries       []string `toml:"registries"`  // that a sandbox may have a node pull from
 	ImagePullPolicy  string   `toml:"image_pull_policy"`
 	ImagePullSecrets []string `toml:"image_pull_secrets"`
 
 	RuntimeClass   string            `toml:"runtime_class"`
-	NodeSelector   map[string]string `toml:"node_selector"`
+	NodeSelector   map[string]string `toml:"node_selector,omitempty"`
 	Tolerations    []Toleration      `toml:"tolerations"`
 	Labels         map[string]string `toml:"labels"`
 	Annotations    map[string]string `toml:"annotations"`
@@ -59,6 +61,7 @@ type Toleration struct {
 func defaultKubernetes() Kubernetes {
 	return Kubernetes{
 		Image: "python:3.13", ImagePullPolicy: "IfNotPresent", StartTimeoutMS: 5 * 60 * 1000,
+		Registries: []string{oci.DockerHub, "gcr.io", "ghcr.io", "mcr.microsoft.com", "public.ecr.aws", "quay.io"},
 		CPURequest: 0.05, MemoryRequestMB: 128, ScratchMB: 10 << 10, StorageMB: 10 << 10, AccessMode: "ReadWriteOnce",
 	}
 }
@@ -73,7 +76,7 @@ func (k Kubernetes) validate() error {
 		require(namespaceName.MatchString(k.Namespace), badNamespace, "namespace", k.Namespace),
 		require(namespaceName.MatchString(k.ServerNamespace), badNamespace, "server_namespace", k.ServerNamespace),
 		require(k.ServerNamespace == "" || len(k.ServerLabels) > 0, "kubernetes.server_namespace: needs kubernetes.server_labels"),
-		require(k.Image != "", "kubernetes.image: must not be empty"),
+		imageName("kubernetes.image", k.Image),
 		require(k.Guest == "" || k.GuestImage == "", "kubernetes.guest and kubernetes.guest_image: set at most one"),
 		oneOf("kubernetes.image_pull_policy", k.ImagePullPolicy, "Always", "IfNotPresent", "Never"),
 		oneOf("kubernetes.access_mode", k.AccessMode, "ReadWriteOnce", "ReadWriteOncePod", "ReadWriteMany"),
@@ -83,6 +86,12 @@ func (k Kubernetes) validate() error {
 		limit("kubernetes.scratch_mb", k.ScratchMB, 128, api.MaxDiskMB),
 		between("kubernetes.storage_mb", k.StorageMB, 1, api.MaxDiskMB),
 	}
+	if k.GuestImage != "" {
+		errs = append(errs, imageName("kubernetes.guest_image", k.GuestImage))
+	}
+	for _, host := range k.Registries {
+		errs = append(errs, require(host == "*" || oci.ValidRegistry(host), `kubernetes.registries: %q must be a host, and perhaps a port; or "*" for any`, host))
+	}
 	for _, key := range slices.Sorted(maps.Keys(k.Labels)) {
 		errs = append(errs, require(!strings.HasPrefix(key, "sandlot/"), "kubernetes.labels: %q has the prefix of the driver's own", key))
 	}
@@ -91,6 +100,11 @@ func (k Kubernetes) validate() error {
 		errs = append(errs, require(err == nil && prefix == prefix.Masked(), "kubernetes.server_ranges: must be blocks such as 10.0.0.0/24, not %q", r))
 	}
 	return errors.Join(errs...)
+}
+
+func imageName(key, name string) error {
+	_, err := oci.ParseReference(name)
+	return require(err == nil, "%s: %v", key, err)
 }
 
 func (k *Kubernetes) paths() []*string { return []*string{&k.Kubeconfig, &k.Guest} }

@@ -38,8 +38,9 @@ type driverEnv struct {
 // driverKinds returns the drivers that are built in.
 func driverKinds() map[string]driverKind {
 	kinds := map[string]driverKind{
-		"native":  {openNativeDriver, examineNativeDriver},
-		"process": {openProcessDriver, examineProcessDriver},
+		"native":     {openNativeDriver, examineNativeDriver},
+		"process":    {openProcessDriver, examineProcessDriver},
+		"kubernetes": {openKubernetesDriver, examineKubernetesDriver},
 	}
 	return kinds
 }

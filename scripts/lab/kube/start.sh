@@ -6,7 +6,6 @@ node_ip=10.250.0.1
 export LAB_KUBE=/run/lab/kube LAB_POD_RANGE=10.252.0.0/22
 export PATH=$PATH:$here/kube/bin:$LAB_CACHE/kube/bin KUBECONFIG=$LAB_KUBE/kubeconfig KUBECACHEDIR=$LAB_KUBE/cache
 export CONTAINERD_ADDRESS=$LAB_KUBE/containerd.sock CONTAINERD_NAMESPACE=k8s.io
-export SANDLOT_TEST_KUBECONFIG=$KUBECONFIG
 
 # Pods are routed and not bridged, so that the node's firewall sees what passes between them.
 start_containerd() {
