@@ -1,4 +1,4 @@
-// Package daytona is a stand-in for Daytona's API, with container sandboxes.
+// Package daytona is a stand-in for Daytona's API, with containers, and boxes that pose as virtual machines.
 //
 // As there, a change of state is only begun by the call that asks for it. Here it is complete at
 // the next read. A page of a list holds two items at most.
@@ -17,6 +17,9 @@ import (
 // Key is the API key that the stand-in accepts.
 const Key = "dtn_stand_in"
 
+// VMSnapshot makes sandboxes that can be paused, and have snapshots only while they are stopped.
+const VMSnapshot = "daytona-vm-small"
+
 // The routes that tests give faults to.
 const (
 	Create   = "POST /api/sandbox"
@@ -25,6 +28,7 @@ const (
 	Delete   = "DELETE /api/sandbox/{sandbox}"
 	Start    = "POST /api/sandbox/{sandbox}/start"
 	Stop     = "POST /api/sandbox/{sandbox}/stop"
+	Pause    = "POST /api/sandbox/{sandbox}/pause"
 	Snapshot = "POST /api/sandbox/{sandbox}/snapshot"
 	Upload   = "POST /toolbox/{sandbox}/files/bulk-upload"
 	Execute  = "POST /toolbox/{sandbox}/process/execute"
@@ -35,7 +39,8 @@ var user = standin.User{Name: "daytona", ID: 1001, Home: "/home/daytona"}
 // Server is one organisation's Daytona.
 type Server struct {
 	*standin.Server
-	// LowTier makes it refuse network settings, as Daytona does for its first two tiers.
+	// LowTier makes it refuse to change network settings, as Daytona does for its first two tiers.
+	// Those of a new sandbox are taken without a word, which is the worst that its manual allows.
 	LowTier bool
 
 	store *standin.Store
@@ -58,6 +63,7 @@ func New(t testing.TB) *Server {
 		}
 	})
 	s.routeSandboxes()
+	s.routeStates()
 	s.routeSnapshots()
 	s.routeToolbox()
 	return s
@@ -68,7 +74,8 @@ func (s *Server) Env() []string {
 	return []string{"DAYTONA_API_URL=" + s.URL + "/api", "DAYTONA_API_KEY=" + Key}
 }
 
-// Skip moves the clock on, and stops the sandboxes that were idle for too long, whatever they run.
+// Skip moves the clock on, stops the sandboxes that were idle for too long, whatever they run, and
+// archives those that have been stopped for a week.
 func (s *Server) Skip(d time.Duration) {
 	s.Server.Skip(d)
 	s.mu.Lock()
@@ -82,6 +89,9 @@ func (s *Server) stopIdle() {
 		if sb.State == "started" && limit > 0 && s.Now().Sub(sb.LastActivityAt) >= limit {
 			sb.halt()
 			sb.State = "stopped"
+		}
+		if sb.State == "stopped" && s.Now().Sub(sb.LastActivityAt) >= 7*24*time.Hour {
+			sb.State = "archived"
 		}
 	}
 }

@@ -2,7 +2,7 @@ package daytona
 
 import (
 	"cmp"
-	"crypto/rand"
+	"context"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -24,6 +24,7 @@ type Sandbox struct {
 	Snapshot           string            `json:"snapshot"`
 	Target             string            `json:"target"`
 	Labels             map[string]string `json:"labels"`
+	Env                map[string]string `json:"env"`
 	Public             bool              `json:"public"`
 	NetworkBlockAll    bool              `json:"networkBlockAll"`
 	AutoStopInterval   int               `json:"autoStopInterval"`
@@ -38,30 +39,11 @@ type sandbox struct {
 	box      *standin.Box // nil unless it runs
 	token    string       // for its previews, until it stops
 	previews map[int]string
+	vm       bool
+	awake    context.Context // ends with its connections, when it stops or pauses
+	cut      context.CancelFunc
+	thaw     func() error // nil unless it is paused
 	finish   func() error // the change of state that is under way
-}
-
-func (sb *sandbox) halt() {
-	if sb.box != nil {
-		sb.box.Stop()
-		sb.box = nil
-	}
-}
-
-func (sb *sandbox) begin(state string, finish func() error) answer {
-	sb.State, sb.finish = state, finish
-	return ok(sb.Sandbox)
-}
-
-func (s *Server) settle() {
-	for _, sb := range slices.Clone(s.sandboxes) {
-		if finish := sb.finish; finish != nil {
-			sb.finish = nil
-			if err := finish(); err != nil {
-				sb.State, sb.ErrorReason = "error", err.Error()
-			}
-		}
-	}
 }
 
 // Sandboxes returns those that exist.
@@ -120,28 +102,6 @@ func (s *Server) routeSandboxes() {
 	s.about(Delete, func(_ *http.Request, sb *sandbox) answer {
 		return sb.begin("destroying", func() error { return s.erase(sb) })
 	})
-	s.about(Start, func(_ *http.Request, sb *sandbox) answer {
-		if sb.State != "stopped" {
-			return refuse(http.StatusBadRequest, "Sandbox is not in valid state")
-		}
-		return sb.begin("starting", func() error { return s.boot(sb) })
-	})
-	s.about(Stop, func(_ *http.Request, sb *sandbox) answer {
-		if sb.State != "started" {
-			return refuse(http.StatusBadRequest, "Sandbox is not started")
-		}
-		return sb.begin("stopping", func() error {
-			sb.halt()
-			sb.State = "stopped"
-			return nil
-		})
-	}, "force")
-}
-
-func (s *Server) boot(sb *sandbox) (err error) {
-	sb.box, err = standin.Boot(sb.disk, user)
-	sb.State, sb.token, sb.LastActivityAt = "started", rand.Text(), s.Now()
-	return err
 }
 
 func (s *Server) create(r *http.Request) answer {
@@ -153,8 +113,6 @@ func (s *Server) create(r *http.Request) answer {
 	sb.Name, sb.Snapshot = cmp.Or(sb.Name, sb.ID), cmp.Or(sb.Snapshot, defaultSnapshot)
 	from := s.snapshot(sb.Snapshot)
 	switch {
-	case sb.NetworkBlockAll && s.LowTier:
-		return refuse(http.StatusBadRequest, "Network access is restricted and cannot be overridden at the sandbox level.")
 	case from == nil:
 		return refuse(http.StatusBadRequest, fmt.Sprintf("Snapshot %s not found. Did you add it through the Daytona Dashboard?", sb.Snapshot))
 	case from.State != "active":
@@ -166,8 +124,9 @@ func (s *Server) create(r *http.Request) answer {
 	if sb.disk, err = s.store.New(from.disk); err != nil {
 		return refuse(http.StatusInternalServerError, err.Error())
 	}
+	sb.vm = from.vm
 	s.sandboxes = append(s.sandboxes, sb)
-	return sb.begin("creating", func() error { return s.boot(sb) })
+	return sb.begin("creating", func() error { return s.start(sb) })
 }
 
 func (s *Server) list(r *http.Request) answer {

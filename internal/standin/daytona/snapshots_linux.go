@@ -3,7 +3,6 @@ package daytona
 import (
 	"net/http"
 	"slices"
-	"strconv"
 
 	"github.com/google/uuid"
 
@@ -17,6 +16,7 @@ type snapshot struct {
 	Name  string `json:"name"`
 	State string `json:"state"`
 	disk  standin.Disk
+	vm    bool
 }
 
 func (s *Server) snapshot(idOrName string) *snapshot {
@@ -48,11 +48,10 @@ func (s *Server) Deactivate(name string) {
 }
 
 func (s *Server) routeSnapshots() {
-	for _, name := range []string{defaultSnapshot, "daytona-medium", "daytona-large"} {
-		s.snapshots = append(s.snapshots, &snapshot{ID: uuid.NewString(), Name: name, State: "active"})
+	for _, name := range []string{defaultSnapshot, "daytona-medium", VMSnapshot} {
+		s.snapshots = append(s.snapshots, &snapshot{ID: uuid.NewString(), Name: name, State: "active", vm: name == VMSnapshot})
 	}
 	s.about(Snapshot, s.takeSnapshot, "name")
-	s.route("GET /api/snapshots", s.listSnapshots, "page", "limit")
 	s.aboutSnapshot("GET /api/snapshots/{snapshot}", func(snap *snapshot) answer {
 		if snap.State == "pending" {
 			snap.State = "active"
@@ -96,8 +95,8 @@ func (s *Server) takeSnapshot(r *http.Request, sb *sandbox) answer {
 	switch err := decode(r, &body); {
 	case err != nil || body.Name == "":
 		return refuse(http.StatusBadRequest, "name should not be empty")
-	case sb.State != "started" && sb.State != "stopped":
-		return refuse(http.StatusBadRequest, "Sandbox must be in started or stopped state to create a snapshot")
+	case sb.State != "stopped" && (sb.State != "started" || sb.vm):
+		return refuse(http.StatusBadRequest, "Sandbox is not in a valid state to create a snapshot")
 	case s.snapshot(body.Name) != nil:
 		return refuse(http.StatusConflict, "Snapshot with name "+body.Name+" already exists")
 	}
@@ -105,15 +104,8 @@ func (s *Server) takeSnapshot(r *http.Request, sb *sandbox) answer {
 	return sb.begin("snapshotting", func() error {
 		sb.State = before
 		if disk, err := s.store.New(sb.disk); err == nil { // a failure shows only in the lack of a snapshot
-			s.snapshots = append(s.snapshots, &snapshot{ID: uuid.NewString(), Name: body.Name, State: "active", disk: disk})
+			s.snapshots = append(s.snapshots, &snapshot{ID: uuid.NewString(), Name: body.Name, State: "active", disk: disk, vm: sb.vm})
 		}
 		return nil
 	})
-}
-
-func (s *Server) listSnapshots(r *http.Request) answer {
-	found := s.snapshots
-	page := max(number(r.FormValue("page")), 1)
-	items, _ := standin.Page(found, strconv.Itoa((page-1)*standin.PageSize))
-	return ok(map[string]any{"items": items, "total": len(found), "page": page, "totalPages": (len(found) + standin.PageSize - 1) / standin.PageSize})
 }

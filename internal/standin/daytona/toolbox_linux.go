@@ -37,7 +37,7 @@ func (s *Server) touch(id string) (_ sandbox, running bool) {
 	defer s.mu.Unlock()
 	s.stopIdle()
 	sb := s.find(id)
-	if sb == nil || sb.ID != id || sb.box == nil {
+	if sb == nil || sb.ID != id || sb.box == nil || sb.thaw != nil {
 		return sandbox{}, false
 	}
 	sb.LastActivityAt = s.Now()
@@ -93,7 +93,7 @@ func (s *Server) preview(r *http.Request, sb *sandbox) answer {
 			case !sb.Public && r.Header.Get("X-Daytona-Preview-Token") != sb.token:
 				refuse(http.StatusUnauthorized, "Invalid preview token").write(w)
 			default:
-				sb.box.Forward(w, r, port)
+				sb.box.Forward(w, r.WithContext(sb.awake), port)
 			}
 		}))
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 // inside declares a call that works in a running session, and may take long.
-func (s *Server) inside(route string, handle func(http.ResponseWriter, *http.Request, *session), parameters ...string) {
+func (s *Server) inside(route string, handle func(http.ResponseWriter, *http.Request, *Session), parameters ...string) {
 	s.handle(route, func(w http.ResponseWriter, r *http.Request) {
 		s.mu.Lock()
 		s.expire()
@@ -32,7 +32,7 @@ func (s *Server) inside(route string, handle func(http.ResponseWriter, *http.Req
 }
 
 // write unpacks a gzipped tar file in the folder that X-Cwd names.
-func write(w http.ResponseWriter, r *http.Request, session *session) {
+func write(w http.ResponseWriter, r *http.Request, session *Session) {
 	if r.Header.Get("Content-Type") != "application/gzip" || !path.IsAbs(r.Header.Get("X-Cwd")) {
 		invalid("expected application/gzip, and x-cwd").write(w)
 		return
@@ -53,7 +53,7 @@ func write(w http.ResponseWriter, r *http.Request, session *session) {
 
 // run answers with lines of JSON: the command, its output if that is asked for, and the command again
 // with its exit code.
-func (s *Server) run(w http.ResponseWriter, r *http.Request, session *session) {
+func (s *Server) run(w http.ResponseWriter, r *http.Request, session *Session) {
 	var body struct {
 		Command          string
 		Args             []string

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/sandlot/sandlot/internal/standin"
 )
 
 // Sandbox is what Vercel tells of one. Times are in milliseconds.
@@ -19,6 +21,7 @@ type Sandbox struct {
 	Image             string            `json:"image,omitempty"`
 	Timeout           int64             `json:"timeout"`
 	VCPUs             int               `json:"vcpus"`
+	Region            string            `json:"region,omitempty"`
 	Tags              map[string]string `json:"tags,omitempty"`
 	NetworkPolicy     policy            `json:"networkPolicy"`
 	Status            string            `json:"status"`
@@ -36,7 +39,8 @@ type sandbox struct {
 	Sandbox
 	ports              []int
 	snapshotExpiration int64
-	session            *session // the last
+	keepSnapshots      int      // how many of the last; all if zero
+	session            *Session // the last
 }
 
 func (sb *sandbox) described() Sandbox {
@@ -57,6 +61,13 @@ func (s *Server) Sandboxes() (all []Sandbox) {
 		all = append(all, sb.described())
 	}
 	return all
+}
+
+// Session returns a sandbox's latest session.
+func (s *Server) Session(name string) Session {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return *s.find(name).session
 }
 
 // Lose deletes a sandbox, as somebody might in Vercel's dashboard.
@@ -86,9 +97,10 @@ func (s *Server) find(name string) *sandbox {
 }
 
 func (s *Server) routeSandboxes() {
-	s.route(Create, s.create, "projectId", "name", "ports", "source", "image", "timeout", "resources", "persistent", "networkPolicy", "tags", "snapshotExpiration")
+	s.route(Create, s.create, "projectId", "name", "ports", "source", "image", "timeout", "resources", "persistent", "networkPolicy", "tags", "snapshotExpiration", "keepLastSnapshots", "region")
 	s.route(List, s.list, "project", "tags", "cursor", "limit")
 	s.about(Get, s.get, "resume")
+	s.about(Update, s.update, "timeout", "networkPolicy")
 	s.about(Delete, func(r *http.Request, sb *sandbox) answer {
 		err := s.erase(sb)
 		if r.FormValue("deleteOrphanSnapshots") == "true" {
@@ -114,6 +126,8 @@ func (s *Server) about(route string, handle func(*http.Request, *sandbox) answer
 	}, append(parameters, "projectId")...)
 }
 
+var tooLong = invalid("Invalid request: `timeout` is longer than the plan allows")
+
 var validName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,128}$`)
 
 func (s *Server) create(r *http.Request) answer {
@@ -124,6 +138,7 @@ func (s *Server) create(r *http.Request) answer {
 		Source             struct{ SnapshotID string }
 		Resources          struct{ VCPUs int }
 		SnapshotExpiration int64
+		KeepLastSnapshots  struct{ Count int }
 	}{
 		Sandbox:            Sandbox{Name: rand.Text(), Persistent: true, Timeout: (5 * time.Minute).Milliseconds(), NetworkPolicy: policy{"allow-all"}},
 		SnapshotExpiration: (30 * 24 * time.Hour).Milliseconds(),
@@ -136,19 +151,32 @@ func (s *Server) create(r *http.Request) answer {
 	case !validName.MatchString(body.Name), len(body.Tags) > 5, len(body.Ports) > 15:
 		return invalid("Invalid request: a bad name, or too many tags or ports")
 	case body.Timeout > s.MaxSession.Milliseconds():
-		return invalid("Invalid request: `timeout` is longer than the plan allows")
+		return tooLong
 	case body.Image != "" && body.Source.SnapshotID != "":
 		return invalid("Invalid request: `image` can't be used with a snapshot")
 	case s.find(body.Name) != nil:
 		return invalid(fmt.Sprintf("A sandbox with the name '%s' already exists for this project.", body.Name))
 	}
-	sb := &sandbox{Sandbox: body.Sandbox, ports: body.Ports, snapshotExpiration: body.SnapshotExpiration}
+	sb := &sandbox{Sandbox: body.Sandbox, ports: body.Ports, snapshotExpiration: body.SnapshotExpiration, keepSnapshots: body.KeepLastSnapshots.Count}
 	sb.VCPUs, sb.CurrentSnapshotID, sb.CreatedAt, sb.UpdatedAt = cmp.Or(body.Resources.VCPUs, 2), body.Source.SnapshotID, s.now(), s.now()
 	started := s.startSession(sb)
 	if started.status == http.StatusOK {
 		s.sandboxes = append(s.sandboxes, sb)
 	}
 	return started
+}
+
+// update changes what later sessions get.
+func (s *Server) update(r *http.Request, sb *sandbox) answer {
+	changed := sb.Sandbox
+	if err := decode(r, &changed); err != nil {
+		return invalid(err.Error())
+	}
+	if changed.Timeout > s.MaxSession.Milliseconds() {
+		return tooLong
+	}
+	sb.Sandbox = changed
+	return ok(object{"sandbox": sb.described()})
 }
 
 func (s *Server) get(r *http.Request, sb *sandbox) answer {
@@ -169,5 +197,6 @@ func (s *Server) list(r *http.Request) answer {
 			found = append(found, sb.described())
 		}
 	}
-	return paged(r, "sandboxes", found)
+	items, next := standin.Page(found, r.FormValue("cursor"))
+	return ok(object{"sandboxes": items, "pagination": object{"count": len(items), "next": next}})
 }

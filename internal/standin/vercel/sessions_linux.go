@@ -1,25 +1,27 @@
 package vercel
 
 import (
+	"cmp"
 	"crypto/rand"
 	"net/http"
 
 	"github.com/sandlot/sandlot/internal/standin"
 )
 
-// session is one run of a sandbox.
-type session struct {
-	ID          string `json:"id"`
-	Status      string `json:"status"`
-	Timeout     int64  `json:"timeout"` // from StartedAt
-	VCPUs       int    `json:"vcpus"`
-	Memory      int    `json:"memory"`
-	Region      string `json:"region"`
-	Cwd         string `json:"cwd"`
-	RequestedAt int64  `json:"requestedAt"`
-	StartedAt   int64  `json:"startedAt"`
-	CreatedAt   int64  `json:"createdAt"`
-	UpdatedAt   int64  `json:"updatedAt"`
+// Session is one run of a sandbox.
+type Session struct {
+	ID            string `json:"id"`
+	Status        string `json:"status"`
+	Timeout       int64  `json:"timeout"` // from StartedAt
+	VCPUs         int    `json:"vcpus"`
+	Memory        int    `json:"memory"`
+	Region        string `json:"region"`
+	Cwd           string `json:"cwd"`
+	NetworkPolicy policy `json:"networkPolicy"`
+	RequestedAt   int64  `json:"requestedAt"`
+	StartedAt     int64  `json:"startedAt"`
+	CreatedAt     int64  `json:"createdAt"`
+	UpdatedAt     int64  `json:"updatedAt"`
 
 	disk   standin.Disk
 	box    *standin.Box
@@ -46,8 +48,9 @@ func (s *Server) startSession(sb *sandbox) answer {
 		return failed(err)
 	}
 	now := s.now()
-	sb.session = &session{
-		ID: "sbx_" + rand.Text(), Status: "running", Timeout: sb.Timeout, VCPUs: sb.VCPUs, Memory: 2048 * sb.VCPUs, Region: "iad1", Cwd: user.Home,
+	sb.session = &Session{
+		ID: "sbx_" + rand.Text(), Status: "running", Timeout: sb.Timeout, VCPUs: sb.VCPUs, Memory: 2048 * sb.VCPUs, Cwd: user.Home,
+		Region: cmp.Or(sb.Region, "iad1"), NetworkPolicy: sb.NetworkPolicy,
 		RequestedAt: now, StartedAt: now, CreatedAt: now, UpdatedAt: now, disk: disk, box: box, routes: []object{},
 	}
 	for _, port := range sb.ports {
@@ -83,7 +86,7 @@ func (s *Server) end(sb *sandbox) {
 	sb.session.box.Stop()
 	sb.session.Status = "stopped"
 	if sb.Persistent {
-		s.keep(sb, "automatic", sb.snapshotExpiration)
+		s.keep(sb)
 	}
 }
 
@@ -127,6 +130,12 @@ func (s *Server) routeSessions() {
 		sb.session.Timeout += body.Duration
 		return ok(object{"session": sb.session})
 	}, "duration")
+	s.aboutSession("POST /api/v2/sandboxes/sessions/{session}/network-policy", func(r *http.Request, sb *sandbox) answer {
+		if err := decode(r, &sb.session.NetworkPolicy); err != nil {
+			return invalid(err.Error())
+		}
+		return ok(object{"session": sb.session})
+	}, "mode")
 	s.inside(Write, write)
 	s.inside(Run, s.run, "command", "args", "env", "sudo", "wait", "logs")
 }

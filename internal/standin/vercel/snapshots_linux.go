@@ -13,7 +13,6 @@ type snapshot struct {
 	ID              string `json:"id"`
 	Status          string `json:"status"`
 	SourceSessionID string `json:"sourceSessionId"`
-	CreationMethod  string `json:"creationMethod"`
 	Region          string `json:"region"`
 	SizeBytes       int64  `json:"sizeBytes"`
 	ExpiresAt       int64  `json:"expiresAt,omitempty"`
@@ -41,6 +40,13 @@ func (s *Server) Snapshots() (ids []string) {
 	return ids
 }
 
+// LoseSnapshot deletes a sandbox's current snapshot, as somebody might in Vercel's dashboard.
+func (s *Server) LoseSnapshot(name string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.snapshot(s.find(name).CurrentSnapshotID).delete()
+}
+
 func (s *Server) snapshot(id string) *snapshot {
 	for _, snap := range s.snapshots {
 		if snap.ID == id {
@@ -50,17 +56,26 @@ func (s *Server) snapshot(id string) *snapshot {
 	return nil
 }
 
-// keep makes the files of a session that has just ended into its sandbox's current snapshot.
-func (s *Server) keep(sb *sandbox, method string, expiration int64) *snapshot {
+// keep makes the files of a session that has just ended into its sandbox's current snapshot, and
+// deletes those that it no longer keeps.
+func (s *Server) keep(sb *sandbox) {
 	snap := &snapshot{
-		ID: "snap_" + rand.Text(), Status: "created", SourceSessionID: sb.session.ID, CreationMethod: method, Region: sb.session.Region,
+		ID: "snap_" + rand.Text(), Status: "created", SourceSessionID: sb.session.ID, Region: sb.session.Region,
 		CreatedAt: s.now(), UpdatedAt: s.now(), sandbox: sb.Name, disk: sb.session.disk,
 	}
-	if expiration > 0 {
-		snap.ExpiresAt = s.now() + expiration
+	if sb.snapshotExpiration > 0 {
+		snap.ExpiresAt = s.now() + sb.snapshotExpiration
 	}
 	s.snapshots, sb.CurrentSnapshotID = append(s.snapshots, snap), snap.ID
-	return snap
+	age := 0
+	for _, snap := range slices.Backward(s.snapshots) {
+		if snap.sandbox != sb.Name {
+			continue
+		}
+		if age++; sb.keepSnapshots > 0 && age > sb.keepSnapshots {
+			_ = snap.delete() // the store reports files that can't be removed
+		}
+	}
 }
 
 // deleteOrphans deletes each snapshot of a deleted sandbox that isn't another's current one.
@@ -74,23 +89,12 @@ func (s *Server) deleteOrphans(name string) (err error) {
 }
 
 func (s *Server) routeSnapshots() {
-	s.aboutSession(Snapshot, func(r *http.Request, sb *sandbox) answer {
-		body := struct{ Expiration int64 }{sb.snapshotExpiration}
-		_ = decode(r, &body) // it may be empty
-		sb.session.box.Stop()
-		sb.session.Status = "stopped"
-		return ok(object{"snapshot": s.keep(sb, "manual", body.Expiration), "session": sb.session})
-	}, "expiration")
-	s.route("GET /api/v2/sandboxes/snapshots", func(r *http.Request) answer {
-		found := []*snapshot{}
-		for _, snap := range s.snapshots {
-			if snap.sandbox == r.FormValue("name") && s.find(snap.sandbox) != nil {
-				found = append(found, snap)
-			}
-		}
-		return paged(r, "snapshots", found)
-	}, "project", "name", "cursor", "limit")
-	s.route("DELETE /api/v2/sandboxes/snapshots/{snapshot}", func(r *http.Request) answer {
+	s.aboutSnapshot("GET /api/v2/sandboxes/snapshots/{snapshot}", func(*snapshot) error { return nil })
+	s.aboutSnapshot(DeleteSnapshot, (*snapshot).delete)
+}
+
+func (s *Server) aboutSnapshot(route string, act func(*snapshot) error) {
+	s.route(route, func(r *http.Request) answer {
 		snap := s.snapshot(r.PathValue("snapshot"))
 		switch {
 		case snap == nil:
@@ -98,7 +102,7 @@ func (s *Server) routeSnapshots() {
 		case snap.Status != "created":
 			return invalid("Snapshot expired or deleted.")
 		}
-		if err := snap.delete(); err != nil {
+		if err := act(snap); err != nil {
 			return failed(err)
 		}
 		return ok(object{"snapshot": snap})

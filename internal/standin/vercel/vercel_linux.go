@@ -25,15 +25,17 @@ const (
 
 // The routes that tests give faults to.
 const (
-	Create   = "POST /api/v3/sandboxes"
-	List     = "GET /api/v2/sandboxes"
-	Get      = "GET /api/v2/sandboxes/{name}"
-	Delete   = "DELETE /api/v2/sandboxes/{name}"
-	Stop     = "POST /api/v2/sandboxes/sessions/{session}/stop"
-	Extend   = "POST /api/v2/sandboxes/sessions/{session}/extend-timeout"
-	Snapshot = "POST /api/v2/sandboxes/sessions/{session}/snapshot"
-	Write    = "POST /api/v2/sandboxes/sessions/{session}/fs/write"
-	Run      = "POST /api/v2/sandboxes/sessions/{session}/cmd"
+	Create = "POST /api/v3/sandboxes"
+	List   = "GET /api/v2/sandboxes"
+	Get    = "GET /api/v2/sandboxes/{name}"
+	Update = "PATCH /api/v2/sandboxes/{name}"
+	Delete = "DELETE /api/v2/sandboxes/{name}"
+	Stop   = "POST /api/v2/sandboxes/sessions/{session}/stop"
+	Extend = "POST /api/v2/sandboxes/sessions/{session}/extend-timeout"
+	Write  = "POST /api/v2/sandboxes/sessions/{session}/fs/write"
+	Run    = "POST /api/v2/sandboxes/sessions/{session}/cmd"
+
+	DeleteSnapshot = "DELETE /api/v2/sandboxes/snapshots/{snapshot}"
 )
 
 var user = standin.User{Name: "ubuntu", ID: 1000, Home: "/vercel"}
@@ -144,8 +146,3 @@ func (s *Server) route(route string, handle func(*http.Request) answer, paramete
 func (s *Server) now() int64 { return s.Now().UnixMilli() }
 
 func decode(r *http.Request, into any) error { return json.NewDecoder(r.Body).Decode(into) }
-
-func paged[T any](r *http.Request, name string, all []T) answer {
-	items, next := standin.Page(all, r.FormValue("cursor"))
-	return ok(object{name: items, "pagination": object{"count": len(items), "next": next}})
-}

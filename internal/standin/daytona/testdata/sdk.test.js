@@ -49,6 +49,24 @@ test("files outlast a stop", async () => {
   assert.equal(await run(sandbox, "cat in/file"), "uploaded\n");
 });
 
+test("settings change while it runs", async () => {
+  await sandbox.setAutostopInterval(90);
+  await sandbox.updateNetworkSettings({ networkBlockAll: false });
+  await sandbox.refreshActivity();
+  await sandbox.refreshData();
+  assert.deepEqual([sandbox.autoStopInterval, sandbox.networkBlockAll], [90, false]);
+});
+
+test("only a virtual machine pauses, and its processes outlast that", async () => {
+  await assert.rejects(sandbox.pause(), /not in valid state/);
+  const machine = await daytona.create({ snapshot: "daytona-vm-small" });
+  const pid = (await run(machine, "setsid sleep 300 >/dev/null 2>&1 & echo $!")).trim();
+  await machine.pause();
+  assert.equal(machine.state, "paused");
+  await machine.start();
+  assert.match(await run(machine, `cat /proc/${pid}/stat`), /\(sleep\) [RS]/);
+});
+
 test("a snapshot makes sandboxes, and lists have pages", async () => {
   await sandbox.createSnapshot("kept");
   await run(sandbox, "rm in/file");
@@ -61,8 +79,6 @@ test("a snapshot makes sandboxes, and lists have pages", async () => {
   const owners = [];
   for await (const found of daytona.list({ labels: { owner: "us" }, limit: 100 })) owners.push(found.labels.owner);
   assert.deepEqual(owners, ["us", "us", "us"]);
-  const last = await daytona.snapshot.list({ page: 2, limit: 100 });
-  assert.deepEqual([last.totalPages, last.items.at(-1).name], [2, "kept"]);
 
   await daytona.snapshot.delete(snapshot);
   await assert.rejects(daytona.snapshot.get("kept"), DaytonaNotFoundError);

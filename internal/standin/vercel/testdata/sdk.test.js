@@ -27,7 +27,7 @@ test("refusals have their statuses", async () => {
 test("a sandbox is created with its settings, despite a rate limit, under a name of its own", async () => {
   await Sandbox.create({
     ...account, name: "first", image: "vercel/sandbox/ubuntu", ports: [8080], timeout: 10 * minute, resources: { vcpus: 4 },
-    persistent: true, snapshotExpiration: 0, networkPolicy: "deny-all", tags: { owner: "us" },
+    persistent: true, snapshotExpiration: 0, keepLastSnapshots: { count: 1 }, region: "fra1", networkPolicy: "deny-all", tags: { owner: "us" },
   });
   sandbox = await Sandbox.get({ ...account, name: "first" });
   assert.deepEqual([sandbox.status, sandbox.vcpus, sandbox.networkPolicy, sandbox.tags], ["running", 4, "deny-all", { owner: "us" }]);
@@ -51,6 +51,11 @@ test("a session is extended, up to the plan's limit", async () => {
   await assert.rejects(sandbox.extendTimeout(24 * 60 * minute), (error) => error.json.error.code === "sandbox_timeout_invalid");
 });
 
+test("a network policy changes for the session, and a timeout for the next", async () => {
+  await sandbox.update({ networkPolicy: "allow-all", timeout: 12 * minute });
+  assert.deepEqual([sandbox.currentSession().networkPolicy, sandbox.networkPolicy, sandbox.timeout], ["allow-all", "allow-all", 12 * minute]);
+});
+
 test("files outlast a session", async () => {
   const before = sandbox.currentSession().sessionId;
   await sandbox.stop();
@@ -60,18 +65,14 @@ test("files outlast a session", async () => {
 });
 
 test("a snapshot makes sandboxes, and lists have pages", async () => {
-  const snapshot = await sandbox.snapshot({ expiration: 0 });
-  const source = { type: "snapshot", snapshotId: snapshot.snapshotId };
+  await sandbox.stop();
+  const source = { type: "snapshot", snapshotId: (await Sandbox.get({ ...account, name: "first" })).currentSnapshotId };
   const [copy] = await Promise.all(["us", "us", "them"].map((owner) => Sandbox.create({ ...account, source, tags: { owner } })));
   assert.equal(await run(copy, "in/script"), "written\n");
   const ours = await (await Sandbox.list({ ...account, tags: { owner: "us" }, limit: 50 })).toArray();
   assert.deepEqual(ours.map((found) => found.tags.owner), ["us", "us", "us"]);
 
-  await sandbox.snapshot();
-  const snapshots = await (await Snapshot.list({ ...account, name: "first", limit: 50 })).toArray();
-  assert.deepEqual(snapshots.map((found) => found.creationMethod), ["automatic", "manual", "manual"]);
-
-  await snapshot.delete();
+  await (await Snapshot.get({ ...account, snapshotId: source.snapshotId })).delete();
   await assert.rejects(Sandbox.create({ ...account, source }), status(410));
 });
 
