@@ -127,6 +127,11 @@ func requireOwnDisk(t *testing.T) {
 	if os.Geteuid() != 0 {
 		t.Skip("only root can mount a disk to fill")
 	}
+	probe := t.TempDir()
+	if err := unix.Mount("tmpfs", probe, "tmpfs", 0, ""); err != nil {
+		testenv.Missing(t, "this machine can't mount a disk to fill: %v", err)
+	}
+	must(t, unix.Unmount(probe, unix.MNT_DETACH))
 }
 
 // newServerOnOwnDisk starts a server whose data folder is a tmpfs.

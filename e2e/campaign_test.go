@@ -43,6 +43,7 @@ type campaign struct {
 }
 
 func TestAFaultCampaignLosesNothingAndLeaksNothing(t *testing.T) {
+	onlyOn(t, "native")
 	requireOwnDisk(t)
 	t.Logf("-seed=%d -operations=%d", *seed, *operations)
 	for _, kind := range []string{"folders", "btrfs"} {

@@ -34,6 +34,7 @@ func (s *server) reboot(heir int) {
 }
 
 func TestAfterARebootVolumesAreWholeStatesAreTrueAndTasksAreLostOnce(t *testing.T) {
+	onlyOn(t, "native")
 	forEachVolumeKind(t, "", func(t *testing.T, s *server) {
 		heir := exec.CommandContext(t.Context(), "sleep", "300")
 		must(t, heir.Start())
