@@ -11,9 +11,25 @@ import (
 	"hash/fnv"
 	"os"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 )
+
+type limit struct {
+	resource int
+	title    string // in /proc/PID/limits
+}
+
+// carrier is the limit that holds marks. gVisor refuses to set the usual one, and keeps another that
+// nothing enforces.
+var carrier = sync.OnceValue(func() limit {
+	var now unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_LOCKS, &now) != nil || unix.Setrlimit(unix.RLIMIT_LOCKS, &now) != nil {
+		return limit{unix.RLIMIT_RSS, "Max resident set"}
+	}
+	return limit{unix.RLIMIT_LOCKS, "Max file locks"}
+})
 
 // Mark names a family of processes in its high bits, and a branch of it in the low ones.
 type Mark uint64
@@ -43,7 +59,7 @@ func (m Mark) Wear() error {
 	if m/markBit != 1 { // it would make strangers our family
 		return fmt.Errorf("%#x is no mark", uint64(m))
 	}
-	if err := unix.Setrlimit(unix.RLIMIT_LOCKS, &unix.Rlimit{Cur: uint64(m), Max: unix.RLIM_INFINITY}); err != nil {
+	if err := unix.Setrlimit(carrier().resource, &unix.Rlimit{Cur: uint64(m), Max: unix.RLIM_INFINITY}); err != nil {
 		return fmt.Errorf("marking processes needs an unlimited `ulimit -Hx`: %w", err)
 	}
 	return nil
@@ -51,12 +67,12 @@ func (m Mark) Wear() error {
 
 // markOf returns a process's limit, which for most is no family's mark.
 func markOf(pid int) Mark {
-	var limit unix.Rlimit
-	if err := unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit); errors.Is(err, unix.EPERM) {
+	var value unix.Rlimit
+	if err := unix.Prlimit(pid, carrier().resource, nil, &value); errors.Is(err, unix.EPERM) {
 		// Some id of it differs from ours, as in a setgid program such as ssh-agent.
 		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/limits", pid))
-		_, line, _ := strings.Cut(string(text), "Max file locks")
-		_, _ = fmt.Sscan(line, &limit.Cur)
+		_, line, _ := strings.Cut(string(text), carrier().title)
+		_, _ = fmt.Sscan(line, &value.Cur)
 	}
-	return Mark(limit.Cur)
+	return Mark(value.Cur)
 }

@@ -5,9 +5,15 @@ import "golang.org/x/sys/unix"
 // Is reports whether both are one process, and not merely of one pid.
 func (p Process) Is(other Process) bool { return p.PID == other.PID && p.started == other.started }
 
+// Alive reports whether the very process is still there.
+func (p Process) Alive() bool {
+	now, alive := Look(p.PID)
+	return alive && now.Is(p)
+}
+
 // Signal does nothing if the process has ended since it was found, or has become another user's.
 func (p Process) Signal(sig unix.Signal) {
-	if now, alive, _ := read(p.PID); alive && now.Is(p) {
+	if p.Alive() {
 		_ = unix.Kill(p.PID, sig)
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/guest/resolve"
 	"github.com/sandlot/sandlot/internal/wire"
 )
 
@@ -82,9 +83,7 @@ func nameOf(id uint32, file string, known map[uint32]string) string {
 // read, or is a link, has none.
 func rows(file string, last int) iter.Seq2[uint32, []string] {
 	return func(yield func(uint32, []string) bool) {
-		fd, err := unix.Openat2(unix.AT_FDCWD, file, &unix.OpenHow{
-			Flags: unix.O_RDONLY | unix.O_NONBLOCK | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS,
-		})
+		fd, err := resolve.Open(unix.AT_FDCWD, file, unix.OpenHow{Flags: unix.O_RDONLY | unix.O_NONBLOCK, Resolve: unix.RESOLVE_NO_SYMLINKS})
 		if err != nil {
 			return
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/guest/accounts"
 	"github.com/sandlot/sandlot/internal/guest/proc"
+	"github.com/sandlot/sandlot/internal/guest/resolve"
 	"github.com/sandlot/sandlot/internal/wire"
 )
 
@@ -139,10 +140,7 @@ func shell() string {
 func (t *Table) openCwd(cwd string) (*os.File, error) {
 	cwd = t.workload.Places().Resolve(cwd)
 	// The last dot needs the right to enter the folder, which O_PATH alone doesn't.
-	fd, err := unix.Openat2(unix.AT_FDCWD, cwd+"/.", &unix.OpenHow{
-		Flags:   unix.O_PATH | unix.O_DIRECTORY | unix.O_CLOEXEC,
-		Resolve: unix.RESOLVE_NO_MAGICLINKS,
-	})
+	fd, err := resolve.Open(unix.AT_FDCWD, cwd+"/.", unix.OpenHow{Flags: unix.O_PATH | unix.O_DIRECTORY})
 	if err != nil {
 		return nil, api.Errorf(api.CodeInvalid, "cwd: %s: %v", filepath.Clean(cwd), err)
 	}

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/guest/resolve"
 )
 
 // descriptor is an open file or folder. Except for open, its methods take one name, never a path.
@@ -45,12 +46,7 @@ func (d descriptor) create(name string, flags int) (descriptor, error) {
 }
 
 func (d descriptor) openHow(p string, how unix.OpenHow) (descriptor, error) {
-	how.Flags |= unix.O_CLOEXEC
-	how.Resolve |= unix.RESOLVE_NO_MAGICLINKS
-	fd, err := unix.Openat2(int(d), p, &how)
-	for errors.Is(err, unix.EINTR) {
-		fd, err = unix.Openat2(int(d), p, &how)
-	}
+	fd, err := resolve.Open(int(d), p, how)
 	if err != nil {
 		return -1, err
 	}

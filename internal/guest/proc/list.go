@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/lineage"
 )
 
 // List returns the workload's processes, by pid.
@@ -75,34 +76,33 @@ func (w *Workload) Stop(pid int) error {
 	if !found {
 		return api.Errorf(api.CodeNotFound, "the sandbox has no process %d", pid)
 	}
-	var pidfds []int // unlike a pid, one can't come to mean another process during the grace
+	var doomed []lineage.Process // unlike a pid, one can't come to mean another process during the grace
 	for queue := []int{pid}; len(queue) > 0; queue = queue[1:] {
-		if fd, err := unix.PidfdOpen(queue[0], 0); err == nil {
-			defer unix.Close(fd)
-			pidfds = append(pidfds, fd)
+		if p, alive := lineage.Look(queue[0]); alive {
+			doomed = append(doomed, p)
 		}
 		queue = append(queue, children[queue[0]]...)
 		delete(children, queue[0])
 	}
-	if !signalAndWait(pidfds, unix.SIGTERM) && !signalAndWait(pidfds, unix.SIGKILL) {
+	if !signalAndWait(doomed, unix.SIGTERM) && !signalAndWait(doomed, unix.SIGKILL) {
 		return api.Errorf(api.CodeUnavailable, "process %d is stuck in the kernel, and hasn't ended yet", pid)
 	}
 	return nil
 }
 
-// signalAndWait reports whether the processes all ended within Grace.
-func signalAndWait(pidfds []int, signal unix.Signal) bool {
-	for _, fd := range pidfds {
-		_ = unix.PidfdSendSignal(fd, signal, nil, 0)
+// signalAndWait reports whether the processes all ended within Grace. It polls, since they aren't
+// the guest's children and not every box has pidfds.
+func signalAndWait(processes []lineage.Process, signal unix.Signal) bool {
+	for _, p := range processes {
+		p.Signal(signal)
 	}
-	deadline := time.Now().Add(Grace)
-	for _, fd := range pidfds {
-		for ended := 0; ended <= 0; {
-			left := time.Until(deadline)
-			if left <= 0 {
+	began := time.Now()
+	for _, p := range processes {
+		for p.Alive() {
+			if time.Since(began) > Grace {
 				return false
 			}
-			ended, _ = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int(left.Milliseconds())+1)
+			time.Sleep(time.Millisecond + time.Since(began)/10)
 		}
 	}
 	return true
