@@ -32,6 +32,9 @@ func (c *Conn) Write(p []byte) (int, error) {
 
 // WriteBuffers is Write for several pieces.
 func (c *Conn) WriteBuffers(pieces net.Buffers) error {
+	if err := c.Handshake(); err != nil { // whose writes mustn't be held
+		return err
+	}
 	c.writing.Lock()
 	defer c.writing.Unlock()
 	c.below.hold()

@@ -67,25 +67,26 @@ func guestCommand(home string, orders tenant.Orders, verb tenant.Verb, args ...s
 	return command
 }
 
-func (h *hosted) Start(ctx context.Context, spec driver.Spec) error {
+func (h *hosted) launch(spec driver.Spec, awaitVolume bool) error {
 	home := h.home(spec.Sandbox)
-	pending, err := h.Pending(ctx, spec.Sandbox)
-	if err != nil {
-		return err
-	}
 	output, err := guestCommand(home, tenant.Orders{
-		Instance: spec.Instance, Hosted: true, Home: home, Workspace: home + "/code/repo", Run: h.run(spec.Sandbox),
-		Listen: "127.0.0.1:0", Key: keys.GuestKey(spec.Instance), AwaitVolume: pending,
+		Instance: spec.Instance, Hosted: true, Home: home, Workspace: home + "/repo", Run: h.run(spec.Sandbox),
+		Listen: "127.0.0.1:0", Key: keys.GuestKey(spec.Instance), AwaitVolume: awaitVolume,
 	}, tenant.Start).CombinedOutput()
 	started, parseErr := tenant.ParseStarted(output)
-	if err := errors.Join(err, parseErr); err != nil {
-		return err
-	}
 	h.mu.Lock()
+	defer h.mu.Unlock()
 	h.running[spec.Instance] = machine{spec.Sandbox, started.Port}
-	h.mu.Unlock()
-	if !pending {
-		return nil
+	return errors.Join(err, parseErr)
+}
+
+func (h *hosted) Start(ctx context.Context, spec driver.Spec) error {
+	pending, err := h.Pending(ctx, spec.Sandbox)
+	if err == nil {
+		err = h.launch(spec, pending)
+	}
+	if err != nil || !pending {
+		return err
 	}
 	conn, err := h.Connect(ctx, spec.Instance)
 	if err != nil {
