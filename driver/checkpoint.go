@@ -50,6 +50,7 @@ type Holding struct {
 // Layerer is a Driver on which images can be built.
 type Layerer interface {
 	// ExportLayer writes the changes to the root of a sandbox that persists everything, as an
-	// uncompressed OCI layer. None of the sandbox's processes may be running.
+	// uncompressed OCI layer. None of the sandbox's processes may be running. Without
+	// Persistence, the sandbox is RootOnly and still has its instance.
 	ExportLayer(ctx context.Context, sandbox string, w io.Writer) error
 }

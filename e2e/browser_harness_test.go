@@ -36,6 +36,7 @@ type surfer struct {
 
 // newSurfer starts a server with more settings under [browser], and a sandbox that may reach only a.test.
 func newSurfer(t *testing.T, id identity, more string, site http.Handler) surfer {
+	needs(t, canMountHost) // Chromium is the host's
 	if _, err := chromium.Find(""); err != nil {
 		testenv.Missing(t, "%v", err)
 	}

@@ -22,6 +22,7 @@ import (
 // newBucketServer returns a server that can mount buckets, and a bucket. Where this user can't
 // open the FUSE device, it checks the refusal instead, and ends the test.
 func newBucketServer(t *testing.T, id identity, settings string) (*server, *s3) {
+	needs(t, canMountHost)
 	t.Helper()
 	t.Parallel()
 	b := newS3(t)

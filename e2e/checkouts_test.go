@@ -109,6 +109,7 @@ func TestACheckoutHasItsSubmodulesAndLargeFiles(t *testing.T) {
 }
 
 func TestAnImageWithoutGitIsAClearError(t *testing.T) {
+	needs(t, canTakeImages)
 	if testing.Short() {
 		t.Skip("it loads an image")
 	}

@@ -95,6 +95,7 @@ func TestAForkOutlivesACheckpointThatIsDeletedUnderIt(t *testing.T) {
 }
 
 func TestAFailedCopyIsReportedAndCostsNothing(t *testing.T) {
+	onlyOn(t, "native") // whose staging folder it locks
 	s := newFolderServer(t, "")
 	id := s.create(api.SandboxSettings{CheckpointEvery: 1})
 	s.expect(id, "echo 1 >f", "")

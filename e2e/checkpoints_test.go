@@ -313,6 +313,7 @@ func TestDeleteKeepsNamedCheckpointsAndTheVolumeUntilGC(t *testing.T) {
 }
 
 func TestACheckpointKeepsItsImageFromGC(t *testing.T) {
+	needs(t, canTakeImages, canPersist)
 	t.Parallel()
 	s, ctx := newServer(t), t.Context()
 	note := func(sandbox string) string { return string(value(s.ReadFile(ctx, sandbox, "/note"))(t)) }

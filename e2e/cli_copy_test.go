@@ -70,6 +70,10 @@ func TestCLICopyIsASnapshotAndDirIsLive(t *testing.T) {
 	d.prints("old\n", "run", "--copy", "project", "sh", "-c", "cat f; echo copy >f")
 	d.has("project/f", "old\n")
 
+	if !declares(t, canMountHost) {
+		d.refuses(tested.name, "run", "--dir", "project", "true")
+		return
+	}
 	d.prints("old\n", "run", "--dir", "project", "sh", "-c", "cat f; echo live >f; echo x | tee .git/config .git/hooks/pre-commit >/dev/null; true")
 	d.has("project/f", "live\n")
 	d.has("project/.git/config", "safe")

@@ -83,6 +83,7 @@ func (s *server) awaitBuild(b templateBuild, text string) templateBuild {
 
 // The image has no bash, no useradd and no user 1000.
 func TestATemplateOutlivesAStoppedBuildAndGC(t *testing.T) {
+	needs(t, canTakeImages)
 	t.Parallel()
 	forEachIDMap(t, func(t *testing.T, who identity) {
 		t.Parallel()

@@ -37,13 +37,13 @@ func addE2BTest(name string, test func(*testing.T, e2bServer)) bool {
 }
 
 func newE2BServer(t *testing.T) e2bServer {
-	host, root := newGuardedHost(t, "the-real-value", nil), os.Geteuid() == 0
+	host, root := newGuardedHost(t, "the-real-value", nil), rootIsPossible(t)
 	s := e2bServer{server: newServer(t, options{settings: fmt.Sprintf(e2bSettings, root, host.caFile)})}
 	s.env = []string{
 		"E2B_API_URL=" + s.URL, "E2B_SANDBOX_URL=" + s.URL, "E2B_VOLUME_API_URL=" + s.URL, "E2B_DOMAIN=localhost",
 		"E2B_API_KEY=" + api.E2BKey(s.Token), "NO_UPDATE_NOTIFIER=1", "TEST_GUARDED_PORT=" + host.port,
 	}
-	if archive, err := os.Open(os.Getenv("LAB_IMAGE_ARCHIVE")); err == nil {
+	if archive, err := os.Open(os.Getenv("LAB_IMAGE_ARCHIVE")); err == nil && declares(t, canTakeImages) {
 		defer archive.Close()
 		value(s.LoadImages(t.Context(), archive, "base"))(t)
 		s.env = append(s.env, "TEST_HAS_IMAGE=1")

@@ -40,6 +40,7 @@ func withoutNetfilter(t *testing.T) {
 }
 
 func TestEgressIsAProxyWhereItCantBeRedirected(t *testing.T) {
+	onlyOn(t, "native") // whose guests inherit what this test hides
 	t.Parallel()
 	requireSandboxes(t)
 	withoutNetfilter(t)

@@ -169,6 +169,7 @@ func TestAFolderMovesBetweenTheSandboxsMounts(t *testing.T) {
 }
 
 func TestRemovingAFolderSparesWhatIsMountedInIt(t *testing.T) {
+	needs(t, canMountHost)
 	t.Parallel()
 	s := newServer(t)
 	project := s.identity.tempDir(t)

@@ -39,6 +39,7 @@ func (s *server) expectMountRefused(sandbox string, m api.Mount, code api.Code, 
 }
 
 func TestAFolderIsSharedBetweenRunningSandboxes(t *testing.T) {
+	needs(t, canMountHost)
 	forEachVolumeKind(t, "", func(t *testing.T, s *server) {
 		request := api.FolderRequest{Name: "team", SizeMB: 8}
 		folder, err := s.CreateFolder(t.Context(), request)
@@ -88,6 +89,7 @@ func TestAFolderIsSharedBetweenRunningSandboxes(t *testing.T) {
 }
 
 func TestAFolderOfTheHostIsNamedByAnOperatorAndFollowsNoLink(t *testing.T) {
+	needs(t, canMountHost)
 	forEachVolumeKind(t, "", func(t *testing.T, s *server) {
 		member, host, private := s.member("member"), s.identity.tempDir(t), s.identity.tempDir(t)
 		must(t, os.MkdirAll(filepath.Join(host, "inner"), 0o755))
@@ -127,6 +129,7 @@ func TestAFolderOfTheHostIsNamedByAnOperatorAndFollowsNoLink(t *testing.T) {
 }
 
 func TestWhoMayMountAFolderAndWhere(t *testing.T) {
+	needs(t, canMountHost)
 	t.Parallel()
 	s := newServer(t)
 	owner, other := s.member("owner"), s.member("other")
@@ -182,6 +185,7 @@ func TestWhoMayMountAFolderAndWhere(t *testing.T) {
 }
 
 func TestAFolderIsMountedWhereAnImageKeepsItsApplication(t *testing.T) {
+	needs(t, canMountHost)
 	t.Parallel()
 	s := newServer(t)
 	s.load(noteImage(t, ""), "base")
@@ -193,6 +197,7 @@ func TestAFolderIsMountedWhereAnImageKeepsItsApplication(t *testing.T) {
 }
 
 func TestTheCommandLineMountsAndUnmounts(t *testing.T) {
+	needs(t, canMountHost)
 	d := newDesk(t)
 	d.prints("team\n", "folder", "create", "team", "--access", "write")
 	d.ok("run", "--mount", "team:/shared", "--", "sh", "-c", "echo hello >/shared/f")

@@ -51,11 +51,11 @@ func TestHardenedModeIsEnforcedWholeOrRefused(t *testing.T) {
 
 func TestAWorkspaceHardensTheSandboxesThatItHasAndWillHave(t *testing.T) {
 	t.Parallel()
-	s, ctx := newServer(t, options{settings: allowRootIfPossible()}), t.Context()
+	s, ctx := newServer(t, options{settings: allowRootIfPossible(t)}), t.Context()
 	if !s.canHarden() {
 		return
 	}
-	before := s.create(api.SandboxSettings{Persist: api.PersistEverything})
+	before := s.create(api.SandboxSettings{Persist: persistences(t)[0]})
 	s.expect(before, "echo kept >f; "+tryPtrace, "0")
 	value(s.SetHardening(ctx, api.Hardening{Enforced: true}))(t)
 	s.awaitState(before, api.StateOff, "hardened")
@@ -74,8 +74,8 @@ func TestAWorkspaceHardensTheSandboxesThatItHasAndWillHave(t *testing.T) {
 	}
 }
 
-func allowRootIfPossible() string {
-	if os.Geteuid() != 0 {
+func allowRootIfPossible(t *testing.T) string {
+	if !rootIsPossible(t) {
 		return ""
 	}
 	return "[sandbox]\nallow_root = true"

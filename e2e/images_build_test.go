@@ -30,6 +30,7 @@ func (s *server) jobSandboxes() []api.Sandbox {
 }
 
 func TestABuildRunsItsStepsAsRootAndCachesThem(t *testing.T) {
+	needs(t, canTakeImages)
 	t.Parallel()
 	forEachIDMap(t, func(t *testing.T, id identity) {
 		s := newServer(t, options{identity: id})
@@ -79,6 +80,7 @@ func TestABuildRunsItsStepsAsRootAndCachesThem(t *testing.T) {
 }
 
 func TestABuildThatFailsSaysWhyAndLeavesNothing(t *testing.T) {
+	needs(t, canTakeImages)
 	t.Parallel()
 	s := newServer(t, options{settings: "[[command_policy.rules]]\npattern = 'curl *'\naction = 'deny'"})
 	s.load(noteImage(t, "base"), "base")
@@ -148,6 +150,7 @@ func TestABuildThatFailsSaysWhyAndLeavesNothing(t *testing.T) {
 }
 
 func TestTheCommandLineBuildsAFolder(t *testing.T) {
+	needs(t, canTakeImages)
 	d, r := newDesk(t), newRegistry(t)
 	d = d.with("DOCKER_CONFIG=" + d.work + "/none")
 	windows := func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") }

@@ -29,6 +29,7 @@ func (s *server) imageNames(all bool) (names []string) {
 }
 
 func TestASandboxRunsOnAPulledImageAndStaysOnIt(t *testing.T) {
+	needs(t, canTakeImages)
 	t.Parallel()
 	forEachIDMap(t, func(t *testing.T, id identity) {
 		s, r, ctx := newServer(t, options{identity: id}), newRegistry(t), t.Context()
@@ -90,6 +91,7 @@ func TestASandboxRunsOnAPulledImageAndStaysOnIt(t *testing.T) {
 }
 
 func TestImagesAreTheirWorkspacesOrTheirMembers(t *testing.T) {
+	needs(t, canTakeImages)
 	t.Parallel()
 	s, r, ctx := newServer(t), newRegistry(t), t.Context()
 	member, other, elsewhere := s.member("member"), s.member("other"), s.workspace("elsewhere")
@@ -142,6 +144,7 @@ func TestImagesAreTheirWorkspacesOrTheirMembers(t *testing.T) {
 }
 
 func TestTheOperatorsSettingsForImages(t *testing.T) {
+	needs(t, canTakeImages)
 	t.Parallel()
 	shared, mirror, ctx := newRegistry(t), newRegistry(t), t.Context()
 	mirror.push("library/tools:latest", noteImage(t, "mirrored"))
@@ -200,6 +203,7 @@ func TestTheOperatorsSettingsForImages(t *testing.T) {
 }
 
 func TestTheCommandLinePullsLoadsListsAndRemovesImages(t *testing.T) {
+	needs(t, canTakeImages)
 	d, r := newDesk(t), newRegistry(t)
 	d = d.with("DOCKER_CONFIG=" + d.work + "/none")
 	name := r.push("private/tools:1", noteImage(t, "private"))
@@ -221,7 +225,7 @@ func TestTheCommandLinePullsLoadsListsAndRemovesImages(t *testing.T) {
 	if list := d.ok("image", "ls"); !strings.Contains(list, "laid/out:2") || strings.Count(list, "\n") != 4 {
 		t.Errorf("the list is\n%s", list)
 	}
-	d.prints("host\n", "image", "default", "--reset")
+	d.prints(tested.image+"\n", "image", "default", "--reset")
 	d.ok("image", "rm", "piped", "laid/out:2", name)
 	d.prints("", "image", "ls", "-q")
 	d.refuses("piped", "image", "rm", "piped")
@@ -229,6 +233,7 @@ func TestTheCommandLinePullsLoadsListsAndRemovesImages(t *testing.T) {
 }
 
 func TestARealDistributionRunsAndIsBuiltOn(t *testing.T) {
+	needs(t, canTakeImages)
 	if testing.Short() || raceEnabled {
 		t.Skip("unpacking 400 MB once is enough")
 	}
@@ -238,7 +243,7 @@ func TestARealDistributionRunsAndIsBuiltOn(t *testing.T) {
 		testenv.Missing(t, "$LAB_IMAGE_ARCHIVE, which `scripts/lab/lab setup docker` makes: %v", err)
 	}
 	defer archive.Close()
-	s := newServer(t, options{settings: allowRootIfPossible() + "\n[egress]\nallow_private = ['127.0.0.1/32']\nhosts = {'registry.test' = '127.0.0.1'}"})
+	s := newServer(t, options{settings: allowRootIfPossible(t) + "\n[egress]\nallow_private = ['127.0.0.1/32']\nhosts = {'registry.test' = '127.0.0.1'}"})
 	base := value(s.LoadImages(t.Context(), archive, ""))(t)[0].Name
 	if os.Geteuid() == 0 { // here, so that the image is unpacked only once
 		s.trySudo(base)

@@ -94,6 +94,12 @@ func TestBadInputIsRefusedByNameAndChangesNothing(t *testing.T) {
 		{"PUT /v1/sandboxes", ``, api.CodeNotFound, "no route"},
 	} {
 		method, path, _ := strings.Cut(c.route, " ")
+		if !declares(t, canMountHost) && strings.Contains(c.body, "host_path") {
+			if s.request(method, path, c.body).Status < 400 {
+				t.Errorf("%s was accepted", c.body)
+			}
+			continue
+		}
 		expectProblem(t, s.request(method, path, c.body), c.code, c.cause)
 	}
 

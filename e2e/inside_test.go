@@ -27,10 +27,12 @@ func (s *server) refusesInside(sandbox, script, cause string) {
 func TestEveryKindOfSandboxHasSandlot(t *testing.T) {
 	t.Parallel()
 	forEachIDMap(t, func(t *testing.T, id identity) {
-		privileged := os.Geteuid() == 0 && !id.ordinary
+		privileged := rootIsPossible(t) && !id.ordinary
 		s := newServer(t, options{identity: id, settings: fmt.Sprint("[sandbox]\nallow_root = ", privileged)})
-		s.load(imageOf(t, nil, toolsLayer()), "tools")
-		kinds := []api.SandboxSettings{{Network: api.Network{Default: "deny"}}, {Image: "tools"}}
+		kinds := []api.SandboxSettings{{Network: api.Network{Default: "deny"}}}
+		if declares(t, canTakeImages) {
+			kinds = append(kinds, api.SandboxSettings{Image: s.load(imageOf(t, nil, toolsLayer()), "tools").Name})
+		}
 		if privileged {
 			kinds = append(kinds, api.SandboxSettings{Hardened: true})
 		}

@@ -102,7 +102,7 @@ func TestRootNeedsTheOperatorsLeave(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	expectProblem(t, s.request("POST", "/v1/sandboxes/"+s.create()+"/commands", `{"command":"id","user":"root"}`), api.CodeForbidden, "allow_root")
-	if os.Geteuid() != 0 {
+	if !rootIsPossible(t) {
 		return // only a privileged server has a second id to give
 	}
 	s = newServer(t, options{settings: "[sandbox]\nallow_root = true"})

@@ -157,6 +157,7 @@ func TestSlotsAreLimitedAndFreed(t *testing.T) {
 }
 
 func TestAFailedStartSaysWhyAndRestartClearsIt(t *testing.T) {
+	needs(t, canMountHost)
 	t.Parallel()
 	s := newServer(t)
 	folder := filepath.Join(s.identity.tempDir(t), "project")

@@ -30,6 +30,7 @@ END`
 const embeddingPage = `<script>onmessage = (e) => fetch("/heard?text=" + encodeURIComponent(e.data))</script><iframe src=%q></iframe>`
 
 func TestViteHotReloadsThroughAPrivatePreviewInAnotherSitesIframe(t *testing.T) {
+	needs(t, canMountHost) // for Vite itself
 	t.Parallel()
 	modules := value(filepath.Abs("testdata/vite/node_modules"))(t)
 	if _, err := os.Stat(modules); err != nil {

@@ -10,6 +10,7 @@ import (
 )
 
 func TestSecretsAddTheAuthorityToAnImagesRootsOrElseTheServers(t *testing.T) {
+	needs(t, canTakeImages)
 	t.Parallel()
 	s := newServer(t)
 	s.putSecret("TOKEN", "value", api.LevelUser, "a.test")

@@ -47,7 +47,9 @@ func (s *server) trySudo(image string) {
 	value(s.build(step, nil))(t)
 	plain := s.create(api.SandboxSettings{Image: "built"})
 	s.expectNoSudo(plain, "without sudo: true")
-	s.expectNoSudo(s.create(api.SandboxSettings{Sudo: true}), "host image")
+	if onNative() {
+		s.expectNoSudo(s.create(api.SandboxSettings{Sudo: true}), "host image")
+	}
 	if s.canHarden() {
 		s.expectNoSudo(s.create(api.SandboxSettings{Image: image, Hardened: true}), "hardened")
 	}
@@ -82,7 +84,7 @@ func TestEachInstanceHasABootIDOfItsOwn(t *testing.T) {
 	forEachIdentity(t, func(t *testing.T, id identity) {
 		s := newServer(t, options{identity: id})
 		const read = "cat /proc/sys/kernel/random/boot_id"
-		for _, persist := range []api.Persist{api.PersistVolume, api.PersistEverything} {
+		for _, persist := range persistences(t) {
 			sb := s.create(api.SandboxSettings{Persist: persist})
 			first := s.sh(sb, read).Stdout
 			if !regexp.MustCompile(`^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\n$`).MatchString(first) {

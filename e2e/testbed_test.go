@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/driver"
 )
 
@@ -92,12 +93,31 @@ func needs(t *testing.T, all ...capability) {
 	}
 }
 
-// withDriver adds the driver's settings to a test's own, which may name another.
+// rootIsPossible reports whether a server of the tests' own identity can allow root.
+func rootIsPossible(t *testing.T) bool {
+	if onNative() {
+		return os.Geteuid() == 0
+	}
+	return tested.capabilities(t).Root.OK
+}
+
+// persistences returns those that the driver has, the one that keeps most first.
+func persistences(t *testing.T) []api.Persist {
+	if declares(t, canPersist) {
+		return []api.Persist{api.PersistEverything, api.PersistVolume}
+	}
+	return []api.Persist{api.PersistVolume}
+}
+
+// withDriver adds the driver's settings to a test's own, unless those have its table.
 func withDriver(t *testing.T, settings string) string {
 	if onNative() {
 		return settings
 	}
-	return fmt.Sprintf("driver = %q\n%s\n%s", tested.name, settings, tested.settings(t))
+	if !strings.Contains(settings, "["+tested.name+"]") {
+		settings += "\n" + tested.settings(t)
+	}
+	return fmt.Sprintf("driver = %q\n%s", tested.name, settings)
 }
 
 var _ = addTestbed(testbed{

@@ -46,8 +46,13 @@ func TestUsageFollowsTheWorkload(t *testing.T) {
 func TestDiskUsageCountsTheVolumeAndOutlivesTheInstance(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
-	sb := s.create(api.SandboxSettings{Mounts: []api.Mount{{Path: "/workspace/host", HostPath: s.identity.tempDir(t)}}})
-	s.expect(sb, "fill() { head -c $1 /dev/urandom > $2; }; fill 3M a && ln a b && fill 2M ~/c && fill 4M host/d && fill 4M /tmp/e && truncate -s 1G sparse", "")
+	var settings api.SandboxSettings
+	outside := "/tmp/d"
+	if declares(t, canMountHost) {
+		settings.Mounts, outside = []api.Mount{{Path: "/workspace/host", HostPath: s.identity.tempDir(t)}}, "host/d"
+	}
+	sb := s.create(settings)
+	s.expect(sb, "fill() { head -c $1 /dev/urandom > $2; }; fill 3M a && ln a b && fill 2M ~/c && fill 4M "+outside+" && fill 4M /tmp/e && truncate -s 1G sparse", "")
 	testenv.Eventually(t, "the volume shows as 5 MiB", func() bool { return int(s.usage(sb).DiskMB) == 5 })
 
 	s.expect(sb, "head -c 2M /dev/urandom > last", "")

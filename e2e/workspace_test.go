@@ -106,6 +106,7 @@ func TestOnlyANewVolumeIsLaidOut(t *testing.T) {
 }
 
 func TestAHostFolderAtTheWorkspaceIsLeftAsItIs(t *testing.T) {
+	needs(t, canMountHost)
 	t.Parallel()
 	s := newServer(t)
 	folder := s.identity.tempDir(t)

@@ -40,8 +40,12 @@ func isBuild(ctx context.Context) bool { return ctx.Value(buildKey{}) != nil }
 
 // settings are those of a step's sandbox. It is a job's, and so is ephemeral and in no list.
 func (b *build) settings(id string) api.SandboxSettings {
+	persist := api.PersistEverything
+	if !b.caps.Persistence.OK {
+		persist = api.PersistVolume // such a Layerer reads the instance
+	}
 	return api.SandboxSettings{
-		Image: buildImage, Scope: api.Scope{Kind: api.ScopeJob, Key: "build-" + id}, Bare: true, Persist: api.PersistEverything,
+		Image: buildImage, Scope: api.Scope{Kind: api.ScopeJob, Key: "build-" + id}, Bare: true, Persist: persist,
 		Resources: b.req.Resources, Network: b.req.Network, Sudo: b.req.Sudo,
 		Lifecycle: api.Lifecycle{LeaseMS: stepLeaseMS, HeartbeatIntervalMS: api.MaxDurationMS},
 	}

@@ -38,6 +38,7 @@ type driverEnv struct {
 // driverKinds returns the drivers that are built in.
 func driverKinds() map[string]driverKind {
 	kinds := map[string]driverKind{
+		"docker":     {openDockerDriver, examineDockerDriver},
 		"native":     {openNativeDriver, examineNativeDriver},
 		"process":    {openProcessDriver, examineProcessDriver},
 		"kubernetes": {openKubernetesDriver, examineKubernetesDriver},

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"os"
 
+	"github.com/sandlot/sandlot/internal/docker"
 	"github.com/sandlot/sandlot/internal/image"
 	"github.com/sandlot/sandlot/internal/image/layer"
 	"github.com/sandlot/sandlot/internal/image/registry"
@@ -34,6 +35,9 @@ func (s *services) addImages() error {
 	s.Sandboxes.Extend(s.Images.Extension())
 	s.listening = append(s.listening, func(_ string, own []netip.AddrPort) { s.Images.Avoid(own) })
 	s.sweeps = append(s.sweeps, s.Images.Sweep)
+	if d, ok := s.driver.(*docker.Driver); ok { // which has copies of them
+		s.sweeps = append(s.sweeps, d.Sweep)
+	}
 	return nil
 }
 

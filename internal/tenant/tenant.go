@@ -28,7 +28,7 @@ const (
 
 // Capabilities are what a guest that is root needs, in Docker's words. Commands get none of them,
 // unless they run as root.
-var Capabilities = []string{"CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID", "SETPCAP", "NET_ADMIN", "SYS_RESOURCE"}
+var Capabilities = []string{"CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID", "SETPCAP", "NET_ADMIN"}
 
 // Verb is what the guest's program is to do.
 type Verb string

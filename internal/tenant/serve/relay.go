@@ -31,6 +31,7 @@ func serveRelays(g *guest.Guest) error {
 	if err != nil {
 		return fmt.Errorf("listening for relays: %w", err)
 	}
+	fmt.Println("serving") // which its driver waits for
 	return g.Serve(relayListener{listener})
 }
 
