@@ -63,6 +63,7 @@ func TestConsole(t *testing.T) {
 // are written straight to the store, since starting each would take half a minute, and
 // are only good for listing.
 func (s *server) crowd(sandboxes int) *server {
+	onlyOnSQLite(s.t)
 	t, admin := s.t, s.workspace("crowded")
 	me := admin.me()
 	s.stop()

@@ -41,6 +41,7 @@ func blobFault(s *server) func() {
 // tableFault makes the database refuse one kind of statement, such as "INSERT ON results".
 func tableFault(statement string) fault {
 	return func(s *server) func() {
+		onlyOnSQLite(s.t)
 		run := func(query string) {
 			db := value(sql.Open("sqlite", "file:"+filepath.Join(s.Data, "sandlot.db")+"?_pragma=busy_timeout(60000)"))(s.t)
 			defer db.Close()

@@ -46,13 +46,14 @@ type options struct {
 	identity identity
 	args     []string
 	http     *http.Client
+	twin     bool // see testedDatabase
 }
 
 // newServer starts a server. After the test it purges every sandbox, and fails if anything is left.
 func newServer(t *testing.T, opts ...options) *server {
 	t.Helper()
 	requireSandboxes(t)
-	o := append(opts, options{})[0]
+	o := onTestedDatabase(t, append(opts, options{})[0])
 	dir := o.identity.tempDir(t)
 	s := &server{t: t, Data: filepath.Join(dir, "data"), identity: o.identity, log: filepath.Join(dir, "log")}
 	settings := filepath.Join(dir, "settings.toml")
@@ -67,14 +68,21 @@ func newServer(t *testing.T, opts ...options) *server {
 		o.identity.own(t, s.Data)
 	}
 	s.args = append([]string{"serve", "--data", s.Data, "--config", settings}, o.args...)
-	// With an address of its own, nobody takes its port while it restarts.
-	s.URL = fmt.Sprintf("http://127.%d.%d.%d:0", 1+rand.N(250), rand.N(250), 1+rand.N(250))
+	s.URL = ownAddress()
 
 	t.Cleanup(s.cleanUp)
 	s.start()
 	s.Token = strings.TrimSpace(string(value(os.ReadFile(filepath.Join(s.Data, "admin.token")))(t)))
+	if o.twin {
+		o.http = s.addTwin(o.http)
+	}
 	s.Client = value(client.New(client.Config{URL: s.URL, Token: s.Token, HTTPClient: o.http}))(t)
 	return s
+}
+
+// ownAddress returns one on loopback at which nobody takes a server's port while it restarts.
+func ownAddress() string {
+	return fmt.Sprintf("http://127.%d.%d.%d:0", 1+rand.N(250), rand.N(250), 1+rand.N(250))
 }
 
 var hostReport = sync.OnceValues(func() ([]byte, error) {
@@ -133,14 +141,7 @@ func (s *server) end(signal syscall.Signal) error {
 func (s *server) cleanUp() {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
 	defer cancel()
-	defer func() {
-		log := s.logText()
-		if strings.Contains(log, "DATA RACE") || strings.Contains(log, "panic") {
-			s.t.Errorf("the server's log has a race or a panic:\n%s", log)
-		} else if s.t.Failed() {
-			s.t.Logf("the end of the server's log:\n%s", log[max(0, len(log)-4000):])
-		}
-	}()
+	defer s.checkLog()
 	if s.Client != nil {
 		if s.process == nil {
 			s.start()
@@ -166,6 +167,15 @@ func (s *server) cleanUp() {
 		tested.tidy(s)
 	}
 	must(s.t, cgroup.Remove(ctx, s.cgroups))
+}
+
+func (s *server) checkLog() {
+	log := s.logText()
+	if strings.Contains(log, "DATA RACE") || strings.Contains(log, "panic") {
+		s.t.Errorf("the server's log has a race or a panic:\n%s", log)
+	} else if s.t.Failed() {
+		s.t.Logf("the end of the server's log:\n%s", log[max(0, len(log)-4000):])
+	}
 }
 
 func (s *server) checkGuestLog(instance string) {

@@ -28,7 +28,11 @@ type Service struct {
 }
 
 // New returns the service.
-func New(db *store.DB, trail Trail) *Service { return &Service{db: db, trail: trail} }
+func New(db *store.DB, trail Trail) *Service {
+	s := &Service{db: db, trail: trail}
+	db.Hear(newsRights, func(ctx context.Context, _ string) { s.reviewAll(ctx) })
+	return s
+}
 
 // Credentials is what a caller presents.
 type Credentials struct {

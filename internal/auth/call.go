@@ -178,6 +178,7 @@ func Dismissal(ctx context.Context) error {
 // dismiss ends the open calls of the actors that match, before it returns. It follows the commit
 // that refuses their next ones.
 func (s *Service) dismiss(why error, matches func(Actor) bool) {
+	s.db.Announce(context.Background(), newsRights, "")
 	s.admitting.Lock()
 	defer s.admitting.Unlock()
 	for key := range s.open.Range {

@@ -24,6 +24,7 @@ func ReviewLoans(ctx context.Context) {
 	if !ok {
 		return
 	}
+	reviewer.service.db.Announce(ctx, newsRights, "")
 	for key := range reviewer.service.open.Range {
 		if c := key.(*Call); c != reviewer && c.actor.Workspace == reviewer.actor.Workspace {
 			c.review(context.WithoutCancel(ctx))

@@ -142,7 +142,7 @@ func (s *Service) RevokeToken(ctx context.Context, id string) error {
 		return tx.DeleteToken(ctx, id)
 	})
 	if err == nil {
-		s.dismiss(api.Errorf(api.CodeUnauthenticated, "the token has been revoked"), func(a Actor) bool { return a.token.ID == id })
+		s.dismiss(errRevoked, func(a Actor) bool { return a.token.ID == id })
 	}
 	return err
 }

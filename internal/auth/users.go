@@ -124,7 +124,7 @@ func (s *Service) UpdateUser(ctx context.Context, ref string, patch api.UserPatc
 		s.dismissIdentity(user)
 	}
 	if err == nil && user.Role != api.RoleAdmin {
-		s.dismiss(api.Errorf(api.CodeForbidden, "the token's user is no longer an admin"), func(a Actor) bool {
+		s.dismiss(errDemoted, func(a Actor) bool {
 			return a.token.User == user.ID && a.Workspace == user.Workspace && (a.Role == api.RoleAdmin || a.token.Service)
 		})
 	}

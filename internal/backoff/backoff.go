@@ -28,3 +28,14 @@ func (b *Backoff) Wait(ctx context.Context) bool {
 		return false
 	}
 }
+
+// Persist repeats try until it succeeds or ctx ends, and tells failed of each error until then.
+func Persist(ctx context.Context, try func() error, failed func(error)) {
+	for retry := (Backoff{}); ctx.Err() == nil; retry.Wait(ctx) {
+		err := try()
+		if err == nil || ctx.Err() != nil {
+			return
+		}
+		failed(err)
+	}
+}

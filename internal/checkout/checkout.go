@@ -19,7 +19,6 @@ import (
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/check"
 	"github.com/sandlot/sandlot/internal/ident"
-	"github.com/sandlot/sandlot/internal/keylock"
 	"github.com/sandlot/sandlot/internal/repo"
 	"github.com/sandlot/sandlot/internal/sandbox"
 	"github.com/sandlot/sandlot/internal/store"
@@ -42,12 +41,12 @@ type Service struct {
 	db        *store.DB
 	sandboxes *sandbox.Service
 	repos     *repo.Service
-	busy      keylock.Locks // by id, while it is made, saved or removed
+	busy      *store.Locks // by id, while it is made, saved or removed
 }
 
 // New returns the service, which has joined in the life of sandboxes.
 func New(opts Options) *Service {
-	s := &Service{opts: opts, db: opts.DB, sandboxes: opts.Sandboxes, repos: opts.Repos}
+	s := &Service{busy: opts.DB.Locks("checkout"), opts: opts, db: opts.DB, sandboxes: opts.Sandboxes, repos: opts.Repos}
 	s.sandboxes.Extend(sandbox.Extension{
 		Admit: s.admit, Probe: s.probe, Changed: s.changed, Prepare: s.prepare, UserEnv: s.userEnv, Save: s.saveForStop, Show: s.show,
 	})

@@ -11,7 +11,6 @@ import (
 	"sync"
 
 	"github.com/sandlot/sandlot/api"
-	"github.com/sandlot/sandlot/internal/keylock"
 	"github.com/sandlot/sandlot/internal/notify"
 	"github.com/sandlot/sandlot/internal/sandbox"
 	"github.com/sandlot/sandlot/internal/store"
@@ -37,7 +36,7 @@ type Service struct {
 	db        *store.DB
 	sandboxes *sandbox.Service
 
-	busy     keylock.Locks // by id, while a checkpoint is made or erased, or awaits its forks' records
+	busy     *store.Locks  // by id, while a checkpoint is made or erased, or awaits its forks' records
 	making   sync.Map      // by id, the context.CancelFunc that abandons the copy
 	erasable notify.Signal // after some files may have lost their last use
 
@@ -48,7 +47,7 @@ type Service struct {
 
 // New returns the service, and gives it its part in the life of sandboxes.
 func New(opts Options) *Service {
-	s := &Service{opts: opts, db: opts.DB, sandboxes: opts.Sandboxes}
+	s := &Service{opts: opts, db: opts.DB, sandboxes: opts.Sandboxes, busy: opts.DB.Locks("checkpoint")}
 	s.sandboxes.Extend(sandbox.Extension{Admit: s.admit, Probe: s.probe, Changed: s.changed, StopAsked: s.stopAsked})
 	s.sandboxes.Keep(s)
 	ctx, cancel := context.WithCancel(context.Background())

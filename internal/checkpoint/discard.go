@@ -104,7 +104,7 @@ func (s *Service) reap(ctx context.Context) {
 	_ = s.erasable.Until(ctx, func() bool {
 		ids, err := s.db.ErasableCheckpoints(ctx, "")
 		for _, id := range ids {
-			if _, underWay := s.making.Load(id); !underWay {
+			if _, underWay := s.making.Load(id); !underWay && !s.busy.HeldElsewhere(ctx, id) {
 				err = errors.Join(err, s.erase(ctx, id))
 			}
 		}

@@ -80,7 +80,7 @@ func (s *Service) judgeVolume(ctx context.Context, _ driver.Checkpointer, id str
 
 // judgeCheckpoint is judgeVolume for a checkpoint.
 func (s *Service) judgeCheckpoint(ctx context.Context, storage driver.Checkpointer, id string) (reason string, erase func() error, err error) {
-	if s.busy.Held(id) {
+	if s.busy.Held(ctx, id) {
 		return "", nil, nil
 	}
 	c, err := s.db.Checkpoint(ctx, id)

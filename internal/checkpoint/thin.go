@@ -27,7 +27,7 @@ func (s *Service) thin(ctx context.Context, tx *store.Tx, sandbox string) error 
 	}
 	forks := ofKind(api.CheckpointFork)
 	for _, c := range slices.Concat(forks[min(keepForks, len(forks)):], surplus(ofKind(api.CheckpointAutomatic), s.opts.KeepAutomatic)) {
-		if s.busy.Held(c.ID) {
+		if s.busy.Held(ctx, c.ID) {
 			continue
 		}
 		if err := s.discard(ctx, tx, c, "it was thinned"); err != nil {

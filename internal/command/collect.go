@@ -33,14 +33,20 @@ type collector struct {
 // collectOnCommit has a command collected if the transaction commits. A new command comes with the
 // session that admitted it.
 func (s *Service) collectOnCommit(tx *store.Tx, c store.Command, session *sandbox.Session) *live {
-	l := newLive(c)
+	l := s.mirror(c)   // which it has already if it was another replica's, and followed from here
 	s.setLive(c.ID, l) // before the commit, or a reader would take the command for settled
 	tx.Finally(func(committed bool) {
-		if committed {
-			s.collect(l, session)
-		} else {
-			s.setLive(c.ID, nil)
+		if committed || session != nil {
+			s.dropMirror(c.ID)
 		}
+		if !committed {
+			s.setLive(c.ID, nil)
+			return
+		}
+		if session == nil {
+			l.update(func(st *status) { st.learn(c) })
+		}
+		s.collect(l, session)
 	})
 	return l
 }
@@ -182,7 +188,7 @@ func (c *collector) attach(ctx context.Context, session sandbox.Session) (*wire.
 		return nil, err
 	}
 	c.live.update(func(st *status) { st.started, st.pid = true, reply.PID })
-	return stream, c.setUnknown(ctx, false)
+	return stream, cmp.Or(c.publishPID(ctx), c.setUnknown(ctx, false))
 }
 
 func (c *collector) openWriter(ctx context.Context) error {

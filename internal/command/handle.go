@@ -23,7 +23,12 @@ type Handle struct {
 }
 
 func (s *Service) handle(c store.Command) *Handle {
-	return &Handle{s: s, command: c, live: s.find(c.ID)}
+	l := s.find(c.ID)
+	if l == nil && !c.Settled() && s.db.Replicated() {
+		l = s.mirror(c)
+		_ = s.refresh(s.ctx, l) // or else the database's return does
+	}
+	return &Handle{s: s, command: c, live: l}
 }
 
 // View returns the command as it is now.

@@ -3,6 +3,7 @@ package command
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sandlot/sandlot/internal/notify"
 	"github.com/sandlot/sandlot/internal/store"
@@ -16,6 +17,8 @@ type live struct {
 
 	// handingOff keeps a command from becoming a task while it settles, since a task's end is synced.
 	handingOff sync.Mutex
+
+	errand atomic.Bool // another replica recorded it, and has its caller
 
 	mu        sync.Mutex
 	state     status
@@ -34,10 +37,16 @@ type status struct {
 }
 
 func newLive(c store.Command) *live {
-	return &live{
-		command:   c,
-		state:     status{started: c.PID != 0, pid: c.PID, task: c.Task, stop: c.StopRequested},
-		followers: map[*follower]struct{}{},
+	l := &live{command: c, followers: map[*follower]struct{}{}}
+	l.state.learn(c)
+	return l
+}
+
+// learn adds what a record says, short of its end.
+func (st *status) learn(c store.Command) {
+	st.task, st.stop = st.task || c.Task, st.stop || c.StopRequested
+	if c.PID != 0 {
+		st.started, st.pid = true, c.PID
 	}
 }
 

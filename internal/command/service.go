@@ -45,17 +45,19 @@ type Service struct {
 	cancel  context.CancelFunc
 	working sync.WaitGroup
 
-	mu   sync.Mutex
-	live map[string]*live // every command that isn't settled
+	mu      sync.Mutex
+	live    map[string]*live // every command that isn't settled, and is collected here
+	mirrors map[string]*live // some of the others
 }
 
 // New returns the service. Adopt makes it take over what is stored.
 func New(o Options) *Service {
 	s := &Service{
 		db: o.DB, logs: o.Logs, sandboxes: o.Sandboxes, conversations: o.Conversations, variables: o.Variables,
-		policy: o.Policy, approvals: approval.New(o.DB, o.Conversations), log: o.Log, live: map[string]*live{},
+		policy: o.Policy, approvals: approval.New(o.DB, o.Conversations), log: o.Log, live: map[string]*live{}, mirrors: map[string]*live{},
 	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
+	s.hearOthers()
 	return s
 }
 
@@ -77,21 +79,24 @@ func (s *Service) Busy() bool {
 // Adopt collects every unsettled command that has no collector: what an earlier server left, and
 // later what a commit left that only seemed to fail. It first comes before any call.
 func (s *Service) Adopt(ctx context.Context) error {
-	return s.db.Write(ctx, func(tx *store.Tx) error {
-		unsettled, err := tx.UnsettledCommands(ctx)
-		for _, old := range unsettled {
-			if s.find(old.ID) != nil {
-				continue
-			}
-			c := old
-			c.Task = !c.Foreground // its caller is gone, so nobody would hear of its end otherwise
-			if err := tx.UpdateCommand(ctx, old, c); err != nil {
-				return err
-			}
-			s.collectOnCommit(tx, c, nil)
+	return s.db.Write(ctx, func(tx *store.Tx) error { return s.Inherit(ctx, tx) })
+}
+
+// Inherit is Adopt as a part of a transaction.
+func (s *Service) Inherit(ctx context.Context, tx *store.Tx) error {
+	unsettled, err := tx.HeldCommands(ctx)
+	for _, old := range unsettled {
+		if s.find(old.ID) != nil {
+			continue
 		}
-		return err
-	})
+		c := old
+		c.Task = !c.Foreground // its caller is gone, so nobody would hear of its end otherwise
+		if err := tx.UpdateCommand(ctx, old, c); err != nil {
+			return err
+		}
+		s.collectOnCommit(tx, c, nil)
+	}
+	return err
 }
 
 // Open returns a command to an actor who started it or may work in its sandbox.

@@ -26,7 +26,7 @@ func (c *collector) store(ctx context.Context, batch wire.Batch, records []byte)
 		})
 		c.live.handingOff.Lock()
 		defer c.live.handingOff.Unlock()
-		synced = c.live.status().task
+		synced = c.live.status().task || c.live.errand.Load() // which may be becoming one elsewhere
 	}
 	if c.writer.BeforeDrop = c.live.awaitFollowers; batch.Exit != nil && batch.Exit.Cause != "" {
 		c.writer.BeforeDrop = nil // it was ended, perhaps with its instance

@@ -159,6 +159,9 @@ func (s *Service) record(ctx context.Context, tx *store.Tx, session sandbox.Sess
 	if c.Step, err = session.Admit(ctx, tx, steps, ranCode); err != nil {
 		return nil, err
 	}
+	if held, err := tx.Holds(ctx, c.Sandbox); !held {
+		return s.delegateOnCommit(tx, c), cmp.Or(err, tx.AddCommand(ctx, c))
+	}
 	return s.collectOnCommit(tx, c, &session), tx.AddCommand(ctx, c)
 }
 

@@ -45,11 +45,11 @@ func (s *Service) RunHook(ctx context.Context, session sandbox.Session, hook api
 		}
 		return err
 	})
-	h := s.handle(c)
-	if err == nil {
-		err = h.Await(ctx)
-	}
 	if err != nil {
+		return api.Command{}, err
+	}
+	h := s.handle(c)
+	if err := h.Await(ctx); err != nil {
 		return api.Command{}, err
 	}
 	return h.View(ctx)

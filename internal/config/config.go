@@ -19,6 +19,7 @@ type Config struct {
 	Driver   string `toml:"driver"`
 	Database string `toml:"database"` // a postgres:// URL, or empty for SQLite in the data folder
 
+	Cluster   Cluster   `toml:"cluster"`
 	TLS       TLS       `toml:"tls"`
 	Log       Log       `toml:"log"`
 	Limits    Limits    `toml:"limits"`
@@ -124,6 +125,7 @@ func Default() Config {
 		Sandbox:   Sandbox{CPUs: 2, MemoryMB: 2048, PIDs: 1024, IdlePauseMS: 15 * 60 * 1000, IdleStopMS: 4 * 60 * 60 * 1000},
 		Retention: Retention{TrashMS: 7 * 24 * 60 * 60 * 1000, LogsMS: 30 * 24 * 60 * 60 * 1000, EventsMS: 30 * 24 * 60 * 60 * 1000, AuditMS: 90 * 24 * 60 * 60 * 1000},
 
+		Cluster:     defaultCluster(),
 		Console:     defaultConsole(),
 		OIDC:        defaultOIDC(),
 		Egress:      defaultEgress(),

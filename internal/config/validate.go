@@ -51,6 +51,7 @@ func (c Config) Validate() error {
 		between("retention.events_ms", c.Retention.EventsMS, 1, api.MaxDurationMS),
 		between("retention.logs_ms", c.Retention.LogsMS, 1, api.MaxDurationMS),
 		between("retention.trash_ms", c.Retention.TrashMS, 0, api.MaxDurationMS),
+		c.Cluster.validate(),
 		c.Console.validate(),
 		c.OIDC.validate(),
 		c.Egress.validate(),

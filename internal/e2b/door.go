@@ -124,6 +124,12 @@ func (d *Door) hasRoute(req *http.Request) bool {
 	return pattern != ""
 }
 
+// SandboxNamedBy returns the id of the sandbox that a request names by its host or a header, as a preview's does too.
+func (d *Door) SandboxNamedBy(req *http.Request) (id string, named bool) {
+	target, named := d.target(req)
+	return target.Sandbox, named
+}
+
 // target returns the port of a sandbox that a request names, if any.
 func (d *Door) target(req *http.Request) (preview.Target, bool) {
 	if target, ok := d.Site.Target(req.Host); ok {

@@ -60,10 +60,20 @@ type Service struct {
 // New returns the service, which must be closed.
 func New(opts Options) (*Service, error) {
 	organisation, err := netrule.Parse(api.LevelOrganisation, "egress.", opts.Organisation)
-	return &Service{
+	s := &Service{
 		opts: opts, db: opts.DB, organisation: organisation, open: map[string]int{}, builtIn: map[string]BuiltIn{},
 		resolver: newResolver(opts.Resolver), journal: &journal{db: opts.DB, log: opts.Log},
-	}, err
+	}
+	s.db.Hear(newsPolicy, func(_ context.Context, id string) { s.changed.Broadcast(id) })
+	return s, err
+}
+
+const newsPolicy store.News = "network" // by the id of a workspace or a sandbox
+
+// announce has the connections of a workspace or a sandbox judged again, on every replica.
+func (s *Service) announce(tx *store.Tx, id string) {
+	tx.Announce(newsPolicy, id)
+	tx.Finally(func(bool) { s.changed.For(id).Broadcast() })
 }
 
 // Listening gives the server's own listeners, which are always refused. Until then everything is.
@@ -80,7 +90,7 @@ func (s *Service) Extension() sandbox.Extension {
 			was, is := old.Settings.Network, sb.Settings.Network
 			if was.Default != is.Default || !slices.Equal(was.Allow, is.Allow) || !slices.Equal(was.Deny, is.Deny) ||
 				old.Settings.Hardened != sb.Settings.Hardened || sb.Deleted() {
-				tx.Finally(func(bool) { s.changed.For(sb.ID).Broadcast() })
+				s.announce(tx, sb.ID)
 			}
 			return nil
 		},

@@ -36,7 +36,7 @@ func (s *Service) SetPolicy(ctx context.Context, n api.Network) (api.NetworkPoli
 		return api.NetworkPolicies{}, err
 	}
 	err = s.db.WriteSynced(ctx, func(tx *store.Tx) error {
-		tx.Finally(func(bool) { s.changed.For(actor.Workspace).Broadcast() })
+		s.announce(tx, actor.Workspace)
 		return store.NetworkPolicy.Edit(ctx, tx, store.Scope{Workspace: actor.Workspace}, func(stored *api.Network) error {
 			*stored = n
 			return nil

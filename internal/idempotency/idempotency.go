@@ -25,14 +25,12 @@ const (
 
 // Service keeps idempotency keys, for each user in each workspace.
 type Service struct {
-	db *store.DB
-
-	mu       sync.Mutex
-	underWay map[[3]string]chan struct{} // closed when that key's claim ends
+	db    *store.DB
+	turns *store.Locks // by key, while it is claimed
 }
 
 // New returns the service.
-func New(db *store.DB) *Service { return &Service{db: db, underWay: map[[3]string]chan struct{}{}} }
+func New(db *store.DB) *Service { return &Service{db: db, turns: db.Locks("key")} }
 
 // Claim is one attempt's sole hold on a key.
 type Claim struct {
@@ -54,10 +52,11 @@ func (s *Service) Claim(ctx context.Context, name string, fingerprint []byte) (*
 	if err := cmp.Or(err, check.Line(api.HeaderIdempotencyKey, name, maxKeySize)); err != nil {
 		return nil, err
 	}
-	c := &Claim{db: s.db}
-	if c.End, err = s.takeTurn(ctx, [3]string{actor.Workspace, actor.ID, name}); err != nil {
+	unlock, err := s.turns.Lock(ctx, actor.Workspace+" "+actor.ID+" "+name)
+	if err != nil {
 		return nil, err
 	}
+	c := &Claim{db: s.db, End: sync.OnceFunc(unlock)}
 	err = s.db.Write(ctx, func(tx *store.Tx) error {
 		c.key, c.First, err = tx.ClaimKey(ctx, store.Key{
 			Workspace: actor.Workspace, User: actor.ID, Name: name, Fingerprint: fingerprint, Resource: ident.New(), CreatedAt: store.Now(),
@@ -73,31 +72,6 @@ func (s *Service) Claim(ctx context.Context, name string, fingerprint []byte) (*
 	}
 	c.ID, c.Status, c.Body = c.key.Resource, c.key.Status, c.key.Body
 	return c, nil
-}
-
-func (s *Service) takeTurn(ctx context.Context, key [3]string) (end func(), err error) {
-	for {
-		s.mu.Lock()
-		turn, taken := s.underWay[key]
-		if !taken {
-			turn = make(chan struct{})
-			s.underWay[key] = turn
-		}
-		s.mu.Unlock()
-		if !taken {
-			return sync.OnceFunc(func() {
-				s.mu.Lock()
-				defer s.mu.Unlock()
-				delete(s.underWay, key)
-				close(turn)
-			}), nil
-		}
-		select {
-		case <-turn:
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
 }
 
 // Answer keeps the reply for later attempts.

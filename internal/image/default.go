@@ -58,6 +58,7 @@ func (s *Service) SetDefault(ctx context.Context, name string) (api.DefaultImage
 			}
 			name = n.Name
 		}
+		tx.Announce(newsDefault, "")
 		tx.Finally(func(committed bool) {
 			if committed {
 				s.mu.Lock()
@@ -71,4 +72,19 @@ func (s *Service) SetDefault(ctx context.Context, name string) (api.DefaultImage
 		})
 	})
 	return api.DefaultImage{Image: s.defaultOf(actor.Workspace)}, err
+}
+
+const newsDefault store.News = "default image"
+
+// reloadDefaults takes up what another replica has set.
+func (s *Service) reloadDefaults(ctx context.Context, _ string) {
+	_ = s.db.Write(ctx, func(tx *store.Tx) error { // in turn with SetDefault; after a failure, the database's return brings it back
+		defaults, err := tx.DefaultImages(ctx)
+		if err == nil {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			s.defaults = defaults
+		}
+		return err
+	})
 }

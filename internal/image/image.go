@@ -61,8 +61,10 @@ type Service struct {
 func New(ctx context.Context, opts Options) (*Service, error) {
 	defaults, err := opts.DB.DefaultImages(ctx)
 	finder, _ := opts.Driver.(driver.ImageFinder)
-	return &Service{opts: opts, db: opts.DB, layers: opts.Layers, finder: finder, caps: opts.Driver.Capabilities(),
-		defaults: defaults, jobs: map[store.Scope]int{}, pulling: map[autoPull]bool{}, building: map[string]*driver.Root{}}, err
+	s := &Service{opts: opts, db: opts.DB, layers: opts.Layers, finder: finder, caps: opts.Driver.Capabilities(),
+		defaults: defaults, jobs: map[store.Scope]int{}, pulling: map[autoPull]bool{}, building: map[string]*driver.Root{}}
+	s.db.Hear(newsDefault, s.reloadDefaults)
+	return s, err
 }
 
 // Avoid keeps pulls away from the server's own addresses.

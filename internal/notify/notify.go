@@ -63,3 +63,14 @@ func (k *Keyed) For(key string) *Signal {
 	}
 	return &k.signals[sum]
 }
+
+// Broadcast wakes those who wait on a key, or with an empty one everybody.
+func (k *Keyed) Broadcast(key string) {
+	if key != "" {
+		k.For(key).Broadcast()
+		return
+	}
+	for i := range k.signals {
+		k.signals[i].Broadcast()
+	}
+}

@@ -52,6 +52,7 @@ func New(opts Options) *Service {
 	s := &Service{opts: opts, db: opts.DB, sandboxes: opts.Sandboxes,
 		visits: map[string]map[*visit]struct{}{}, restarted: map[string]time.Time{}}
 	s.sandboxes.Extend(sandbox.Extension{Changed: s.changed, StopAsked: s.stopAsked})
+	s.db.Hear(newsCut, s.followCut)
 	return s
 }
 

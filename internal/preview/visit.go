@@ -126,6 +126,7 @@ func (s *Service) begin(ctx context.Context, v *visit) (cuts uint64, _ error) {
 // cutAfter ends a sandbox's visits that match, once tx is committed. That is before the next
 // transaction, so none of them can wake a sandbox that tx stops.
 func (s *Service) cutAfter(tx *store.Tx, sandbox string, why error, matches func(*visit) bool) {
+	tx.Announce(newsCut, "")
 	tx.Finally(func(committed bool) {
 		if !committed {
 			return
@@ -139,4 +140,15 @@ func (s *Service) cutAfter(tx *store.Tx, sandbox string, why error, matches func
 			}
 		}
 	})
+}
+
+// newsCut says that some visitors have lost their right.
+const newsCut store.News = "previews"
+
+// followCut is cutAfter for what another replica has committed.
+func (s *Service) followCut(ctx context.Context, _ string) {
+	s.mu.Lock()
+	s.cuts++
+	s.mu.Unlock()
+	_ = s.Sweep(ctx, time.Now()) // or else the next one does
 }

@@ -26,7 +26,7 @@ func (r *routes) admitted(next http.Handler) http.Handler {
 			next.ServeHTTP(w, req)
 			return
 		}
-		credentials, err := credentialsOf(req.Header)
+		credentials, err := CredentialsOf(req.Header)
 		if api.CodeOf(err) == api.CodeUnauthenticated && strings.HasPrefix(req.URL.Path, "/v1/") { // there is no token
 			if session, ok := takeSession(req); ok {
 				w.Header().Set("Cache-Control", "no-store") // a cache knows to spare only what has Authorization
@@ -50,7 +50,8 @@ func (r *routes) admitted(next http.Handler) http.Handler {
 	})
 }
 
-func credentialsOf(h http.Header) (auth.Credentials, error) {
+// CredentialsOf returns the token that headers carry, with its workspace and user.
+func CredentialsOf(h http.Header) (auth.Credentials, error) {
 	if h.Get("Authorization") == "" {
 		var err error
 		if h, err = socketHeaders(h); err != nil {

@@ -9,7 +9,7 @@ const mcpPath = "/mcp"
 func (r *routes) addMCP() {
 	r.table[mcpPath] = route{id: "mcp", repeat: rerun}
 	r.mux.HandleFunc(mcpPath, func(w http.ResponseWriter, req *http.Request) {
-		credentials, _ := credentialsOf(req.Header) // which have been admitted
+		credentials, _ := CredentialsOf(req.Header) // which have been admitted
 		if err := r.MCP(w, req, credentials); err != nil {
 			writeProblem(w, req, err)
 		}

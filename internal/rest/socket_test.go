@@ -23,7 +23,7 @@ func TestSubprotocolsStandInForHeaders(t *testing.T) {
 		{header: http.Header{offer: {"sandlot.token.YQ, sandlot.usr.Yw"}}, code: api.CodeInvalid},
 		{header: http.Header{offer: {"sandlot.token.YQ, sandlot.user."}}, code: api.CodeInvalid},
 	} {
-		got, err := credentialsOf(c.header)
+		got, err := CredentialsOf(c.header)
 		if api.CodeOf(err) != c.code || err == nil && got != c.want {
 			t.Errorf("%v gave %+v and %v, want %+v and the code %q", c.header, got, err, c.want, c.code)
 		}

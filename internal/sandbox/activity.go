@@ -22,9 +22,9 @@ func (s *Service) usesLocked(id string) *uses {
 	return s.uses[id]
 }
 
-// beginUse counts a call until ctx ends. If the sandbox is being put to sleep at this moment, it
+// beginUseHere counts a call until ctx ends. If the sandbox is being put to sleep at this moment, it
 // first waits for that to be written, so that the record which the caller reads next says so.
-func (s *Service) beginUse(ctx context.Context, id string) error {
+func (s *Service) beginUseHere(ctx context.Context, id string) error {
 	context.AfterFunc(ctx, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()

@@ -84,9 +84,9 @@ func (s *Service) driveAll(ctx context.Context, all []store.Sandbox, wait time.D
 	return batch
 }
 
-// StopInstances stops every instance of the installation, for a server that is about to exit.
+// StopInstances stops every instance that it holds, for a server that is about to exit.
 func (s *Service) StopInstances(ctx context.Context, wait time.Duration) error {
-	tended, err := s.db.TendedSandboxes(ctx)
+	tended, err := s.db.HeldSandboxes(ctx)
 	errs := []error{err}
 	for _, item := range s.driveAll(ctx, tended, wait, endInstance("")).Items {
 		if !item.Confirmed {

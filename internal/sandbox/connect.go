@@ -31,7 +31,7 @@ func (m *machine) reach(ctx context.Context, sb store.Sandbox) (*link.Link, erro
 
 // connect returns the link to the record's instance, making one if need be.
 func (m *machine) connect(ctx context.Context, sb store.Sandbox) (*link.Link, error) {
-	if l := m.currentLink(sb.ID, sb.Instance); l != nil {
+	if l := m.ownLink(sb.ID, sb.Instance); l != nil {
 		return l, nil
 	}
 	if err := m.wakeBox(ctx, sb); err != nil {
@@ -43,7 +43,7 @@ func (m *machine) connect(ctx context.Context, sb store.Sandbox) (*link.Link, er
 	if err != nil {
 		return nil, err
 	}
-	l, err := link.New(ctx, conn, m.opts.Epoch)
+	l, err := link.New(ctx, conn, m.fence)
 	if err != nil {
 		return nil, err
 	}
@@ -84,8 +84,19 @@ func (m *machine) setLink(l *link.Link, instance string) {
 	m.changed.For(m.id).Broadcast()
 }
 
-// currentLink returns the open link to that very instance, or nil.
+// currentLink returns an open link to that very instance, or nil.
 func (s *Service) currentLink(id, instance string) *link.Link {
+	if l := s.ownLink(id, instance); l != nil {
+		return l
+	}
+	if l, ok := s.borrowed.Load(instanceOf{id, instance}); ok && !l.(*link.Link).IsClosed() {
+		return l.(*link.Link)
+	}
+	return nil
+}
+
+// ownLink is currentLink without what goes through another replica.
+func (s *Service) ownLink(id, instance string) *link.Link {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if m := s.machines[id]; m != nil && m.link != nil && m.instance == instance && !m.link.IsClosed() {

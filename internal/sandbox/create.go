@@ -90,11 +90,16 @@ func (s *Service) Provide(ctx context.Context, tx *store.Tx, b Blueprint) (store
 	}
 	tx.Finally(func(committed bool) {
 		if committed {
-			s.tend(sb)
+			s.tend(sb, false)
 		}
 	})
 	if err := tx.AddSandbox(ctx, sb); err != nil {
 		return sb, "", err
+	}
+	if s.db.Replicated() {
+		if _, err := tx.TakeLease(ctx, sb.ID); err != nil {
+			return sb, "", err
+		}
 	}
 	if b.Record != nil {
 		if err := b.Record(tx, sb); err != nil {

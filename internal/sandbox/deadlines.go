@@ -45,8 +45,8 @@ func (s *Service) endOfLife(sb store.Sandbox) time.Time {
 	return sb.StartedAt.Add(milliseconds(lifetime))
 }
 
-func (s *Service) nextDeadline(ctx context.Context, r store.Reader, sb store.Sandbox) (deadline, error) {
-	next, l := deadline{at: s.endOfLife(sb), reason: reasonLifetime}, s.lifecycle(sb)
+func (m *machine) nextDeadline(ctx context.Context, r store.Reader, sb store.Sandbox) (deadline, error) {
+	next, l := deadline{at: m.endOfLife(sb), reason: reasonLifetime}, m.lifecycle(sb)
 	consider := func(since time.Time, afterMS int64, pause bool, reason string) {
 		d := deadline{since.Add(milliseconds(afterMS)), pause, reason}
 		if afterMS != 0 && (next.at.IsZero() || d.at.Before(next.at) && !next.passed()) { // a stop that is due wins over a pause
@@ -57,12 +57,12 @@ func (s *Service) nextDeadline(ctx context.Context, r store.Reader, sb store.San
 	if dozing := sb.State == api.StatePaused && sb.Reason != ""; sb.State != api.StateRunning && !dozing {
 		return next, nil
 	}
-	idleSince, err := s.idleSince(ctx, r, sb)
+	idleSince, err := m.idleSince(ctx, r, sb)
 	consider(idleSince, *l.IdleStopMS, false, reasonIdle)
 	if sb.State == api.StateRunning {
-		consider(latest(sb.HeartbeatAt, s.began), api.MissedHeartbeats*l.HeartbeatIntervalMS, false, reasonHeartbeat)
+		consider(latest(sb.HeartbeatAt, m.attentive()), api.MissedHeartbeats*l.HeartbeatIntervalMS, false, reasonHeartbeat)
 	}
-	if sb.State == api.StateRunning && s.caps.Pause.OK {
+	if sb.State == api.StateRunning && m.caps.Pause.OK {
 		consider(idleSince, *l.IdlePauseMS, true, reasonIdle)
 	}
 	return next, err

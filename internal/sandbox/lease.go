@@ -59,14 +59,14 @@ func (l *lease) renew(term time.Duration) {
 }
 
 // beginLeaseLocked starts the first term of a sandbox that asked for a lease.
-func (s *Service) beginLeaseLocked(sb store.Sandbox) {
+func (s *Service) beginLeaseLocked(sb store.Sandbox, adopted bool) {
 	term := time.Duration(sb.Settings.Lifecycle.LeaseMS) * time.Millisecond
 	if term == 0 || s.leases[sb.ID] != nil || sb.Deleted() || sb.Intent.Deletes() {
 		return
 	}
 	l := &lease{term: term, ended: make(chan struct{})}
 	l.timer = time.AfterFunc(term, func() { s.expire(sb.ID, l) })
-	if l.renew(term); sb.CreatedAt.Before(s.began) {
+	if l.renew(term); adopted {
 		l.renew(term + adoptionGrace)
 	}
 	s.leases[sb.ID] = l

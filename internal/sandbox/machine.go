@@ -17,9 +17,12 @@ import (
 // has an instance or a change under way, and only it calls the driver about that sandbox.
 type machine struct {
 	*Service
-	id string
+	id    string
+	since time.Time // when it began
 
 	// Guarded by Service.mu.
+	fence     int64              // of the sandbox's lease; 0 until it is known to be this server's
+	seen      *store.Sandbox     // the record that the current step acts on; nil until it is read
 	interrupt context.CancelFunc // of the current step
 	link      *link.Link         // nil, or to the instance below
 	instance  string
@@ -39,7 +42,7 @@ func (s *Service) kick(id string) {
 
 func (s *Service) spawnLocked(id string) {
 	if s.ctx.Err() == nil && s.machines[id] == nil {
-		m := &machine{Service: s, id: id, interrupt: func() {}}
+		m := &machine{Service: s, id: id, since: time.Now(), interrupt: func() {}}
 		s.machines[id] = m
 		s.working.Go(m.run)
 	}
@@ -51,7 +54,7 @@ func (m *machine) run() {
 	for m.ctx.Err() == nil {
 		ctx, cancel := context.WithCancel(m.ctx)
 		m.mu.Lock()
-		m.interrupt = cancel
+		m.interrupt, m.seen = cancel, nil
 		m.mu.Unlock()
 
 		idle, err := m.step(ctx)
@@ -83,10 +86,16 @@ func (m *machine) retire(ctx context.Context) bool {
 
 // step does the one thing that the record calls for. Every step can be repeated.
 func (m *machine) step(ctx context.Context) (idle bool, err error) {
+	if ours, err := m.claim(ctx); !ours {
+		return err == nil, err
+	}
 	sb, err := m.db.Sandbox(ctx, m.id)
 	if err != nil {
 		return false, err
 	}
+	m.mu.Lock()
+	m.seen = &sb
+	m.mu.Unlock()
 	if end := m.endOfLife(sb); !end.IsZero() {
 		if !time.Now().Before(end) {
 			return false, m.enforce(ctx)

@@ -15,23 +15,33 @@ const failedJobLinger = 10 * time.Minute
 // Adopt takes over what is stored, without waiting for it. It comes before any call.
 func (s *Service) Adopt(ctx context.Context, work Work) error {
 	s.work = work
+	if s.db.Replicated() {
+		s.answerPeers()
+	}
+	s.hearOthers()
 	return s.tendAll(ctx)
 }
 
 // tendAll sets a machine to every record that needs one.
 func (s *Service) tendAll(ctx context.Context) error {
-	tended, err := s.db.TendedSandboxes(ctx)
+	tended, err := s.db.HeldSandboxes(ctx)
 	for _, sb := range tended {
-		s.tend(sb)
+		s.tend(sb, true)
+	}
+	if err == nil && s.db.Replicated() {
+		err = s.takeOverVacant(ctx, true)
 	}
 	return err
 }
 
-func (s *Service) tend(sb store.Sandbox) {
+func (s *Service) tend(sb store.Sandbox, adopted bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if m := s.machines[sb.ID]; m != nil && m.fence == 0 && s.db.Replicated() {
+		m.interrupt() // it may have just found the sandbox to be another's
+	}
 	s.spawnLocked(sb.ID)
-	s.beginLeaseLocked(sb)
+	s.beginLeaseLocked(sb, adopted)
 }
 
 // Reconcile adopts what a failed write left unattended, destroys instances that no record owns,

@@ -94,6 +94,9 @@ func (m *machine) sow(ctx context.Context, sb *store.Sandbox) error {
 func (m *machine) clone(ctx context.Context, sb store.Sandbox) error {
 	storage, err := m.Checkpointer()
 	if err == nil {
+		err = m.db.Confirm(ctx)
+	}
+	if err == nil {
 		err = storage.Clone(ctx, sb.Seed, sb.ID)
 	}
 	if err != nil {

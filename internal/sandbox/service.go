@@ -14,7 +14,7 @@ import (
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/driver"
-	"github.com/sandlot/sandlot/internal/keylock"
+	"github.com/sandlot/sandlot/internal/cluster"
 	"github.com/sandlot/sandlot/internal/notify"
 	"github.com/sandlot/sandlot/internal/outlog"
 	"github.com/sandlot/sandlot/internal/policy"
@@ -29,6 +29,8 @@ type Options struct {
 	Policy *policy.Service
 	Log    *slog.Logger
 	Epoch  int64 // this server's, with which it takes guests over
+	// Peers is needed if the store is replicated.
+	Peers *cluster.Node
 
 	// Started, if set, is told how long each start took, and why it failed.
 	Started func(time.Duration, error)
@@ -47,6 +49,8 @@ type Options struct {
 type Work interface {
 	// Relaunch records the services that come back, in the transaction that makes a sandbox running.
 	Relaunch(context.Context, *store.Tx, Session) error
+	// Inherit collects the commands of the sandboxes whose leases a transaction has taken.
+	Inherit(context.Context, *store.Tx) error
 	// RunHook runs a script to its end. The same hook and attempt run only once in an instance.
 	RunHook(ctx context.Context, session Session, hook api.Hook, attempt int, req api.CommandRequest) (api.Command, error)
 }
@@ -71,9 +75,10 @@ type Service struct {
 	extensions extensions
 	began      time.Time
 	caps       driver.Capabilities
-	changed    notify.Keyed  // by id, after a change of its record or its link
-	copying    keylock.Locks // by id, while its volume is copied or erased from the trash
-	restoring  sync.Map      // by id, the chan error on which a caller hears that its restore failed
+	changed    notify.Keyed // by id, after a change of its record or its link
+	copying    *store.Locks // by id, while its volume is copied or erased from the trash
+	restoring  sync.Map     // by id, the chan error on which a caller hears that its restore failed
+	borrowed   sync.Map     // by instanceOf, a *link.Link through another replica
 
 	ctx     context.Context // ends at Close
 	cancel  context.CancelFunc
@@ -87,7 +92,7 @@ type Service struct {
 
 // New returns the service. Adopt makes it take over what is stored.
 func New(opts Options) *Service {
-	s := &Service{opts: opts, db: opts.DB, caps: opts.Driver.Capabilities(), began: time.Now(),
+	s := &Service{opts: opts, db: opts.DB, caps: opts.Driver.Capabilities(), began: time.Now(), copying: opts.DB.Locks("volume"),
 		machines: map[string]*machine{}, leases: map[string]*lease{}, uses: map[string]*uses{}}
 	if limit := s.caps.MaxLifetime.Milliseconds(); limit != 0 {
 		s.opts.MaxLifetimeMS = min(opts.MaxLifetimeMS, limit)
@@ -132,6 +137,7 @@ func (s *Service) apply(ctx context.Context, tx *store.Tx, id string, e edit) (o
 	if err := e(ctx, tx, &sb); err != nil {
 		return old, old, err
 	}
+	tx.Announce(newsSandbox, id)
 	tx.Finally(func(committed bool) {
 		if committed && sb.State != old.State {
 			s.opts.Log.Info("sandbox changed state", "sandbox", id, "instance", cmp.Or(sb.Instance, old.Instance), "state", sb.State, "reason", sb.Reason)
@@ -142,7 +148,7 @@ func (s *Service) apply(ctx context.Context, tx *store.Tx, id string, e edit) (o
 		err = s.extensions.changed(ctx, tx, old, sb)
 	}
 	if err == nil && old.State == api.StateStarting && sb.State == api.StateRunning {
-		err = s.work.Relaunch(ctx, tx, Session{Sandbox: sb, Link: s.currentLink(id, sb.Instance)})
+		err = s.work.Relaunch(ctx, tx, Session{Sandbox: sb, Link: s.ownLink(id, sb.Instance)})
 	}
 	return old, sb, err
 }

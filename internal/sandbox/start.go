@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/sandlot/sandlot/api"
@@ -21,6 +22,9 @@ func (m *machine) start(ctx context.Context, sb store.Sandbox) error {
 	}
 	if err == nil {
 		err = m.prepare(ctx, session)
+	}
+	if errors.Is(err, store.ErrOutage) {
+		return err // which is no fault of the sandbox's
 	}
 	if m.opts.Started != nil && ctx.Err() == nil {
 		m.opts.Started(time.Since(sb.StartedAt), err)
@@ -48,6 +52,9 @@ func (m *machine) boot(ctx context.Context, sb store.Sandbox) (Session, error) {
 		return Session{}, err
 	}
 	if err := m.awaitSnapshot(ctx); err != nil {
+		return Session{}, err
+	}
+	if err := m.db.Confirm(ctx); err != nil { // or this could replace what the next holder has started
 		return Session{}, err
 	}
 	if err := m.startBox(ctx, sb, spec); err != nil {

@@ -33,7 +33,7 @@ func (m *machine) stop(ctx context.Context, sb store.Sandbox) error {
 			m.windDown(ctx, sb)
 		}
 		unsaved = m.save(ctx, sb)
-		if err := ctx.Err(); err != nil {
+		if err := cmp.Or(ctx.Err(), m.db.Confirm(ctx)); err != nil {
 			return err // the next step, or the next server, winds it down whole
 		}
 		if err := m.destroyBox(ctx, sb); err != nil {
@@ -53,6 +53,9 @@ func (m *machine) stop(ctx context.Context, sb store.Sandbox) error {
 
 // finishStop does what a stop was for, once the instance is gone. An unsaved volume outlasts it all.
 func (m *machine) finishStop(ctx context.Context, sb store.Sandbox, unsaved error) error {
+	if err := m.db.Confirm(ctx); err != nil {
+		return err
+	}
 	keepsVolume := unsaved != nil || sb.Intent != store.IntentPurge && !sb.Settings.Lifecycle.Ephemeral
 	if !keepsVolume {
 		if err := m.opts.Driver.RemoveVolume(ctx, sb.ID); err != nil {

@@ -30,34 +30,41 @@ type reading struct {
 	ended time.Time
 }
 
-// viewsWithUsage shows records with their usage. It asks all their guests at once, wakes none, and
-// takes at most usageWait.
+// viewsWithUsage shows records with their usage.
 func (s *Service) viewsWithUsage(ctx context.Context, records ...store.Sandbox) []api.Sandbox {
+	views := make([]api.Sandbox, len(records))
+	for i, usage := range s.usage(ctx, records) {
+		if records[i].State == api.StatePaused {
+			usage.CPUPercent = 0 // the guest's window may reach back beyond the pause
+		}
+		views[i] = s.show(ctx, records[i])
+		views[i].Usage = &usage
+	}
+	return views
+}
+
+// usageHere asks all of this server's guests among the records at once, wakes none, and takes at most usageWait.
+func (s *Service) usageHere(ctx context.Context, records []store.Sandbox) []api.Usage {
 	waiting, cancel := context.WithTimeout(ctx, usageWait)
 	defer cancel()
 	readings := make([]*reading, len(records))
 	for i, sb := range records {
 		readings[i] = s.read(sb)
 	}
-	views := make([]api.Sandbox, len(records))
+	usage := make([]api.Usage, len(records))
 	for i, sb := range records {
-		usage := api.Usage{DiskMB: mebibytes(sb.DiskBytes), Stale: sb.Instance != ""}
+		usage[i] = api.Usage{DiskMB: mebibytes(sb.DiskBytes), Stale: sb.Instance != ""}
 		if r := readings[i]; r != nil {
-			usage = r.await(waiting)
+			usage[i] = r.await(waiting)
 		}
-		if sb.State == api.StatePaused {
-			usage.CPUPercent = 0 // the guest's window may reach back beyond the pause
-		}
-		views[i] = s.show(ctx, sb)
-		views[i].Usage = &usage
 	}
-	return views
+	return usage
 }
 
 // read returns the current reading of a sandbox, and begins one if need be. It returns nil if
 // there is no guest to ask.
 func (s *Service) read(sb store.Sandbox) *reading {
-	l := s.currentLink(sb.ID, sb.Instance)
+	l := s.ownLink(sb.ID, sb.Instance)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	m := s.machines[sb.ID]

@@ -139,11 +139,22 @@ func (s *Service) wakeForUse(ctx context.Context, tx *store.Tx, sb *store.Sandbo
 // Reach waits for a link to one instance, in whatever state, and wakes nothing. It checks no
 // actor: it is for work that was authorised when it began.
 func (s *Service) Reach(ctx context.Context, id, instance string) (session Session, err error) {
+	elsewhere, err := s.atHolder(ctx, id, func(holder store.Replica) (err error) {
+		session, err = s.borrow(ctx, holder, instanceOf{id, instance})
+		return err
+	})
+	if elsewhere || err != nil {
+		return session, err
+	}
+	return s.reachHere(ctx, id, instance)
+}
+
+func (s *Service) reachHere(ctx context.Context, id, instance string) (session Session, err error) {
 	waitErr := s.changed.For(id).Until(ctx, func() bool {
 		if session.Sandbox, err = s.db.Sandbox(ctx, id); err == nil && session.Sandbox.Instance != instance {
 			err = ErrInstanceGone
 		}
-		session.Link = s.currentLink(id, instance)
+		session.Link = s.ownLink(id, instance)
 		return err != nil || session.Link != nil
 	})
 	if waitErr != nil || errors.Is(err, context.DeadlineExceeded) {

@@ -13,6 +13,13 @@ import (
 	"github.com/sandlot/sandlot/internal/store"
 )
 
+// Names in the data folder.
+const (
+	installationFile = "installation"
+	keyFile          = "secrets.key"
+	blobsFolder      = "blobs"
+)
+
 // claimFolder ties the data folder to its database. With another database, the reconciler would
 // take every running instance for a stray.
 func claimFolder(ctx context.Context, db *store.DB, dir datadir.Dir) (store.Installation, error) {
@@ -20,7 +27,7 @@ func claimFolder(ctx context.Context, db *store.DB, dir datadir.Dir) (store.Inst
 	if err != nil {
 		return installation, err
 	}
-	path := dir.Path("installation")
+	path := dir.Path(installationFile)
 	id, err := readLine(path)
 	switch {
 	case err != nil || id == installation.ID:

@@ -53,7 +53,7 @@ func sealingKey(c config.Config, dir datadir.Dir) (key *seal.Key, err error) {
 	if path := c.Secrets.KeyFile; path != "" {
 		key, err = seal.Load(path)
 	} else {
-		key, err = seal.LoadOrCreate(dir.Path("secrets.key"))
+		key, err = seal.LoadOrCreate(dir.Path(keyFile))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the key for secrets: %w", err)

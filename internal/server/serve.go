@@ -15,6 +15,7 @@ import (
 	"github.com/sandlot/sandlot/internal/config"
 	"github.com/sandlot/sandlot/internal/datadir"
 	"github.com/sandlot/sandlot/internal/rest"
+	"github.com/sandlot/sandlot/internal/store"
 )
 
 const (
@@ -64,14 +65,26 @@ func serve(ctx context.Context, o Options, dir datadir.Dir, s *services) error {
 	if err := writeLine(dir.URLFile(), url); err != nil {
 		return err
 	}
-	s.Webhooks.Start(own)
+	addresses := []netip.AddrPort{own}
+	if s.db.Replicated() {
+		addresses, s.Webhooks.AwaitTurn = append(addresses, s.node.Listener()), s.node.AwaitLead
+	}
+	s.Webhooks.Start(addresses...)
 	for _, tell := range s.listening {
-		tell(url, []netip.AddrPort{own})
+		tell(url, addresses)
 	}
 	server := newServer()
 	server.Handler = rest.New(s.Services)
 	for _, door := range s.doors {
 		server.Handler = door(server.Handler)
+	}
+	var expelled <-chan struct{}
+	if s.node != nil {
+		expelled = s.node.Expelled()
+	}
+	if s.db.Replicated() {
+		s.node.Serve(server.Handler)
+		server.Handler = s.node.Route(s.locate, server.Handler)
 	}
 
 	var background sync.WaitGroup
@@ -98,13 +111,22 @@ func serve(ctx context.Context, o Options, dir datadir.Dir, s *services) error {
 
 	select {
 	case err = <-failed:
+	case <-expelled:
+		server.Close()
+		s.node.Shut()
+		return store.ErrExpelled
 	case <-ctx.Done():
 	}
 	o.Log.Info("exiting", "stop_sandboxes", o.StopOnExit)
 	grace, cancel := context.WithTimeout(context.Background(), shutdownGrace)
 	defer cancel()
+	var draining sync.WaitGroup
+	if s.node != nil {
+		draining.Go(func() { s.node.Drain(grace) })
+	}
 	_ = server.Shutdown(grace)
 	server.Close()
+	draining.Wait()
 	return err
 }
 

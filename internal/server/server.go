@@ -42,6 +42,29 @@ func Run(ctx context.Context, o Options) error {
 	}
 	defer lock.Release() //nolint:errcheck // the process's end releases it too
 
+	if err := checkCluster(o.Config); err != nil {
+		return err
+	}
+	ready := o.Ready
+	o.Ready = func(url, signIn string) {
+		if _, address, _ := strings.Cut(url, "://"); !o.Shared {
+			o.Config.Listen = address // so that a new term has the same port
+		}
+		if ready != nil {
+			ready(url, signIn)
+			ready = nil
+		}
+	}
+	for {
+		if err := runTerm(ctx, o, dir); !errors.Is(err, store.ErrExpelled) || ctx.Err() != nil {
+			return err
+		}
+		o.Log.Warn("this server was silent for too long, and has lost its sandboxes to other replicas; it joins them anew")
+	}
+}
+
+// runTerm serves until ctx ends, or other replicas expel this one. Nothing in memory outlasts it.
+func runTerm(ctx context.Context, o Options, dir datadir.Dir) error {
 	db, err := openStore(ctx, o.Config, dir)
 	if err != nil {
 		return err
@@ -49,6 +72,9 @@ func Run(ctx context.Context, o Options) error {
 	defer db.Close()
 	installation, err := claimFolder(ctx, db, dir)
 	if err != nil {
+		return err
+	}
+	if err := shareFolder(ctx, o, db, dir, installation.ID); err != nil {
 		return err
 	}
 	key, err := sealingKey(o.Config, dir)
@@ -59,13 +85,22 @@ func Run(ctx context.Context, o Options) error {
 	if err != nil {
 		return err
 	}
-	d, err := openDriver(ctx, driverEnv{config: o.Config, dir: dir.Path(), installation: installation.ID, db: db, blobs: blobs, key: key, log: o.Log})
+	env := driverEnv{config: o.Config, dir: dir.Path(), installation: installation.ID, db: db, blobs: blobs, key: key, log: o.Log}
+	d, err := openDriver(ctx, env)
 	if err != nil {
 		return err
 	}
 	defer d.Close()
+	node, err := join(ctx, o, db, d, env)
+	if err != nil {
+		return err
+	}
+	if node != nil {
+		defer node.Leave()
+		installation.Epoch = node.Self().ID
+	}
 
-	services := newServices(o, dir, db, blobs, d, installation.Epoch)
+	services := newServices(o, dir, db, blobs, d, installation.Epoch, node)
 	defer services.close()
 	if err := services.extend(); err != nil {
 		return err
@@ -78,6 +113,7 @@ func Run(ctx context.Context, o Options) error {
 	if err := errors.Join(services.Commands.Adopt(ctx), services.Sandboxes.Adopt(ctx, services.Commands)); err != nil {
 		return fmt.Errorf("adopting sandboxes: %w", err)
 	}
+	db.BeginHearing()
 	err = serve(ctx, o, dir, services)
 	if o.StopOnExit && ctx.Err() != nil {
 		err = errors.Join(err, services.Sandboxes.StopInstances(context.WithoutCancel(ctx), stopOnExitTimeout))

@@ -14,6 +14,7 @@ import (
 	"github.com/sandlot/sandlot/internal/auth"
 	"github.com/sandlot/sandlot/internal/blob"
 	"github.com/sandlot/sandlot/internal/buildinfo"
+	"github.com/sandlot/sandlot/internal/cluster"
 	"github.com/sandlot/sandlot/internal/command"
 	"github.com/sandlot/sandlot/internal/config"
 	"github.com/sandlot/sandlot/internal/conversation"
@@ -46,6 +47,7 @@ type services struct {
 	blobs     blob.Store
 	driver    driver.Driver
 	epoch     int64
+	node      *cluster.Node // nil on SQLite
 	logs      *outlog.Logs
 	e2b       *e2b.Door
 	templates *template.Service
@@ -69,13 +71,13 @@ func (s *services) extend() error {
 	return nil
 }
 
-func newServices(o Options, dir datadir.Dir, db *store.DB, blobs blob.Store, d driver.Driver, epoch int64) *services {
+func newServices(o Options, dir datadir.Dir, db *store.DB, blobs blob.Store, d driver.Driver, epoch int64, node *cluster.Node) *services {
 	c := o.Config
 	logs := outlog.New(db, blobs, c.Limits.LogMB<<20)
 	figures := metrics.New(metrics.Options{DB: db, Slots: c.Limits.MaxRunning, Open: c.Metrics.Open})
 	variables, policies := variable.New(db, c.Env), policy.New(db, c.CommandPolicy)
 	sandboxes := sandbox.New(sandbox.Options{
-		DB: db, Logs: logs, Driver: d, Policy: policies, Log: o.Log, Epoch: epoch,
+		DB: db, Logs: logs, Driver: d, Policy: policies, Log: o.Log, Epoch: epoch, Peers: node,
 		Started:       figures.ObserveStart,
 		MaxRunning:    c.Limits.MaxRunning,
 		MinFreeMB:     c.Limits.MinFreeMB,
@@ -91,7 +93,7 @@ func newServices(o Options, dir datadir.Dir, db *store.DB, blobs blob.Store, d d
 	commands := command.New(command.Options{
 		DB: db, Logs: logs, Sandboxes: sandboxes, Conversations: conversations, Variables: variables, Policy: policies, Log: o.Log,
 	})
-	return &services{config: c, dir: dir, db: db, blobs: blobs, driver: d, epoch: epoch, logs: logs, Services: rest.Services{
+	return &services{config: c, dir: dir, db: db, blobs: blobs, driver: d, epoch: epoch, node: node, logs: logs, Services: rest.Services{
 		Auth:          auth.New(db, trail),
 		Audit:         trail,
 		Sandboxes:     sandboxes,
@@ -118,6 +120,7 @@ func (s *services) sweep(ctx context.Context, now time.Time) error {
 	err := errors.Join(
 		s.Sandboxes.Reconcile(ctx, now),
 		s.Commands.Adopt(ctx),
+		s.Auth.Sweep(ctx, now),
 		s.Keys.Sweep(ctx, now),
 		s.Scopes.Sweep(ctx, now.Add(-time.Duration(s.config.Retention.EventsMS)*time.Millisecond)),
 		s.Conversations.Sweep(ctx, now.Add(-time.Duration(s.config.Retention.EventsMS)*time.Millisecond)),

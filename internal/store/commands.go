@@ -179,6 +179,7 @@ func (tx *Tx) UpdateCommand(ctx context.Context, old, c Command) error {
 	if old.Settled() { // it is history, but for whether it comes back
 		return tx.execOne(ctx, `UPDATE commands SET relaunch = $1 WHERE id = $2`, c.Relaunch, c.ID)
 	}
+	tx.Announce(NewsCommand, c.ID)
 	err := tx.execOne(ctx, `
 		UPDATE commands SET is_task = $1, relaunch = $2, pid = $3, state = $4, stop_requested = $5, exit_code = $6, cause = $7,
 			status = $8, result = $9, duration_ms = $10, settled_at = $11

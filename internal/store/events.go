@@ -22,7 +22,7 @@ func eventFields(e *api.Event) []any {
 
 // AddEvent appends an event to the log, giving it its id and time.
 func (tx *Tx) AddEvent(ctx context.Context, e api.Event) error {
-	tx.afterCommit(&tx.db.EventAdded)
+	tx.signal(NewsEvents, "")
 	e.CreatedAt = Now()
 	return tx.exec(ctx, `INSERT INTO events (`+eventColumns+`)
 		VALUES (`+lastEventID+` + 1, $1, $2, $3, $4, $5, $6)`, eventFields(&e)[1:]...)

@@ -43,6 +43,7 @@ func (tx *Tx) AddChunk(ctx context.Context, command string, c Chunk) error {
 	if _, err := one(ctx, tx.Reader, scalar[string], `SELECT id FROM commands WHERE id = $1 AND NOT log_erased`, command); err != nil {
 		return err
 	}
+	tx.Announce(NewsCommand, command)
 	var records any // a nil slice isn't NULL to every driver
 	if c.Records != nil {
 		records = c.Records

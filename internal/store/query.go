@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"fmt"
@@ -14,6 +15,7 @@ type Reader struct {
 	prepare func(context.Context, string) (*sql.Stmt, error)
 	steady  bool    // in a transaction, which a context mustn't interrupt
 	local   *writer // SQLite's, which brief queries borrow while it is idle
+	outage  *outage // PostgreSQL's
 }
 
 // all returns every row of a query. fields returns where each column of a record goes.
@@ -39,6 +41,25 @@ func few[T any](ctx context.Context, r Reader, fields func(*T) []any, query stri
 
 // each passes on the rows of a query, for as long as take returns true.
 func each[T any](ctx context.Context, r Reader, fields func(*T) []any, query string, args []any, take func(T) bool) error {
+	if r.outage == nil || r.steady {
+		return r.outage.explain(scan(ctx, r, fields, query, args, take))
+	}
+	var taken bool
+	var cut error // once a row has been passed on, it is too late to begin again
+	err := r.outage.sitOut(ctx, func() error {
+		err := scan(ctx, r, fields, query, args, func(record T) bool {
+			taken = true
+			return take(record)
+		})
+		if taken {
+			cut, err = err, nil
+		}
+		return err
+	})
+	return cmp.Or(err, r.outage.explain(cut))
+}
+
+func scan[T any](ctx context.Context, r Reader, fields func(*T) []any, query string, args []any, take func(T) bool) error {
 	if r.local != nil && ctx.Err() != nil {
 		return ctx.Err()
 	}

@@ -76,7 +76,7 @@ func (tx *Tx) Acknowledge(ctx context.Context, r Result, receipt string) error {
 
 // addResult is part of the one transaction that settles a task, which is why there is exactly one.
 func (tx *Tx) addResult(ctx context.Context, c Command) error {
-	tx.afterCommit(tx.db.DeliveryChanged.For(c.Workspace))
+	tx.signal(newsDelivery, c.Workspace)
 	id, incomplete := ident.New(), c.Result == api.ResultUnavailable
 	err := tx.insert(ctx, "results", `id, command_id, workspace_id, user_id, sandbox_id, conversation_id, conversation_name,
 		kind, status, exit_code, incomplete, created_at, wake_at, offers, receipt, delivered_at`,

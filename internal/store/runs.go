@@ -43,11 +43,11 @@ func (r Reader) OverdueRuns(ctx context.Context, now time.Time) ([]Run, error) {
 
 // PutRun adds or replaces a record. was is its state until now, or empty; a change has its event.
 func (tx *Tx) PutRun(ctx context.Context, was api.RunState, r Run) error {
-	tx.afterCommit(&tx.db.DeadlineSet)
+	tx.signal(newsDeadlines, "")
 	if err := tx.upsert(ctx, "runs", runColumns, runFields(&r)); err != nil || r.State == was {
 		return err
 	}
-	tx.afterCommit(tx.db.DeliveryChanged.For(r.Workspace))
+	tx.signal(newsDelivery, r.Workspace)
 	kind := api.EventRunEnded
 	if r.State == api.RunActive {
 		kind = api.EventRunStarted
@@ -98,7 +98,8 @@ func (r Reader) OverdueConfirmations(ctx context.Context, now time.Time) ([]Conf
 
 // PutConfirmation opens or closes a confirmation, with its event.
 func (tx *Tx) PutConfirmation(ctx context.Context, c Confirmation) error {
-	tx.afterCommit(&tx.db.DeadlineSet, tx.db.DeliveryChanged.For(c.Workspace))
+	tx.signal(newsDeadlines, "")
+	tx.signal(newsDelivery, c.Workspace)
 	if err := tx.upsert(ctx, "confirmations", confirmationColumns, confirmationFields(&c)); err != nil {
 		return err
 	}

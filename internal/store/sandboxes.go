@@ -125,10 +125,11 @@ func (r Reader) Sandboxes(ctx context.Context, scope Scope, f SandboxFilter, p a
 // TendedSandboxes returns those that need a server's attention: with an instance, on their way to
 // another state, or on a lease. A tombstone has an instance while it is being saved.
 func (r Reader) TendedSandboxes(ctx context.Context) ([]Sandbox, error) {
-	return all(ctx, r, sandboxFields,
-		selectSandboxes+` WHERE deleted_at = 0 AND (instance_id <> '' OR state = 'stopping' OR settings LIKE '%"lease_ms"%')
-			UNION ALL `+selectSandboxes+` WHERE instance_id <> '' AND deleted_at <> 0`)
+	return all(ctx, r, sandboxFields, selectTended)
 }
+
+const selectTended = selectSandboxes + ` WHERE deleted_at = 0 AND (instance_id <> '' OR state = 'stopping' OR settings LIKE '%"lease_ms"%')
+	UNION ALL ` + selectSandboxes + ` WHERE instance_id <> '' AND deleted_at <> 0`
 
 // Instances returns the id of every instance that a record owns.
 func (r Reader) Instances(ctx context.Context) ([]string, error) {

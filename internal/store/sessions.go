@@ -34,6 +34,12 @@ func (r Reader) SessionByKey(ctx context.Context, hash []byte) (Session, error) 
 	return one(ctx, r, sessionFields, `SELECT `+sessionColumns+` FROM sessions WHERE key_hash = $1`, hash)
 }
 
+// CheckSession returns ErrNotFound for a session that has been ended.
+func (r Reader) CheckSession(ctx context.Context, id string) error {
+	_, err := one(ctx, r, scalar[string], `SELECT id FROM sessions WHERE id = $1`, id)
+	return err
+}
+
 // DeleteSession deletes a session, if it is there.
 func (tx *Tx) DeleteSession(ctx context.Context, id string) error {
 	return tx.exec(ctx, `DELETE FROM sessions WHERE id = $1`, id)

@@ -35,7 +35,7 @@ const maxConnections = 8
 type DB struct {
 	Reader
 
-	// These fire after the commits of this process.
+	// These fire after the commits of this process, and of other replicas.
 	EventAdded      notify.Signal
 	DeadlineSet     notify.Signal // of a run or a confirmation
 	DeliveryChanged notify.Keyed  // by workspace: a result, or what may hold one back
@@ -48,6 +48,15 @@ type DB struct {
 	dialect  dialect
 	prepared sync.Map // query to *sql.Stmt, for reads
 	writer   writer
+
+	life  context.Context // ends at Close
+	close context.CancelFunc
+
+	// These are for PostgreSQL.
+	source  string
+	self    Replica // zero until Join
+	channel string  // of the installation's notices
+	hearers hearers
 }
 
 // dialect is all that differs between the databases.
@@ -95,10 +104,14 @@ func open(ctx context.Context, d dialect, source string) (*DB, error) {
 		pool.Close()
 		return nil, fmt.Errorf("opening the database: %w", err)
 	}
-	db := &DB{pool: pool, dialect: d}
+	db := &DB{pool: pool, dialect: d, source: source}
+	db.life, db.close = context.WithCancel(context.Background())
 	db.Reader = Reader{prepare: db.prepareRead}
 	if d.goose == goose.DialectSQLite3 {
 		db.local = &db.writer
+	} else {
+		db.outage = &outage{}
+		db.hearSignals()
 	}
 	return db, nil
 }
@@ -147,6 +160,7 @@ func (db *DB) prepareRead(ctx context.Context, query string) (*sql.Stmt, error) 
 
 // Close closes the database.
 func (db *DB) Close() error {
+	db.close()
 	db.writer.mu.Lock()
 	defer db.writer.mu.Unlock()
 	db.writer.disconnect()

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-
-	"github.com/sandlot/sandlot/internal/notify"
 )
 
 // Tx is a write in progress. Its reads see its own changes.
@@ -15,21 +13,16 @@ type Tx struct {
 	Reader
 	db      *DB
 	finally []func(committed bool)
+	company bool // there are other replicas
+	notices []notice
 }
 
 // Finally has fn called when the transaction is over, before the next one begins. It must not block.
 func (tx *Tx) Finally(fn func(committed bool)) { tx.finally = append(tx.finally, fn) }
 
-// afterCommit has the signals fire once the transaction is over. After a rollback that only wakes
-// somebody in vain.
-func (tx *Tx) afterCommit(signals ...*notify.Signal) {
-	for _, signal := range signals {
-		tx.Finally(func(bool) { signal.Broadcast() })
-	}
-}
-
 // Write runs fn in a transaction that survives a kill of the server. Once it has begun, the end
-// of ctx doesn't interrupt it, so the caller always learns whether it was committed.
+// of ctx doesn't interrupt it, so the caller learns whether it was committed. Only after ErrOutage
+// may that be unknown.
 func (db *DB) Write(ctx context.Context, fn func(*Tx) error) error { return db.write(ctx, false, fn) }
 
 // WriteSynced is Write for what must survive a loss of power too, with everything before it.
@@ -44,18 +37,14 @@ func (db *DB) write(ctx context.Context, synced bool, fn func(*Tx) error) error 
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	tx := &Tx{Reader: Reader{prepare: w.prepare, steady: true}, db: db}
+	tx := &Tx{Reader: Reader{prepare: w.prepare, steady: true, outage: db.outage}, db: db}
 	synced = synced && db.dialect.beforeSynced != ""
-	if err := db.begin(synced); err != nil {
-		w.disconnect() // perhaps the database restarted
-		if err := db.begin(synced); err != nil {
-			w.disconnect()
-			return fmt.Errorf("beginning a transaction: %w", err)
-		}
+	if err := db.outage.sitOut(ctx, func() error { return tx.begin(synced) }); err != nil {
+		return fmt.Errorf("beginning a transaction: %w", err)
 	}
 	committed := false
 	defer func() {
-		if !committed && w.run("ROLLBACK") != nil || synced && w.pragma(db.dialect.afterSynced) != nil {
+		if w.conn != nil && (!committed && w.run("ROLLBACK") != nil || synced && w.pragma(db.dialect.afterSynced) != nil) {
 			w.disconnect()
 		}
 		for _, fn := range tx.finally {
@@ -65,11 +54,34 @@ func (db *DB) write(ctx context.Context, synced bool, fn func(*Tx) error) error 
 	if err := fn(tx); err != nil {
 		return err
 	}
-	if err := w.run("COMMIT"); err != nil {
+	if err := tx.commit(); err != nil {
 		return fmt.Errorf("committing: %w", err)
 	}
 	committed = true
 	return nil
+}
+
+func (tx *Tx) begin(synced bool) error {
+	err := tx.db.begin(synced)
+	if err == nil && tx.db.self.ID != 0 {
+		err = tx.fence()
+	}
+	if err != nil {
+		tx.db.writer.disconnect()
+	}
+	return err
+}
+
+func (tx *Tx) commit() error {
+	if err := tx.publish(); err != nil {
+		return err
+	}
+	db := tx.db
+	err := db.outage.explain(db.writer.run("COMMIT"))
+	if errors.Is(err, ErrOutage) && db.self.ID != 0 && db.wasCommitted() {
+		return nil
+	}
+	return err
 }
 
 func (db *DB) begin(synced bool) (err error) {
@@ -79,6 +91,9 @@ func (db *DB) begin(synced bool) (err error) {
 			return err
 		}
 		w.prepared = map[string]*sql.Stmt{}
+		if db.Replicated() {
+			err = w.pragma(db.stallLimit())
+		}
 	}
 	if synced {
 		err = w.pragma(db.dialect.beforeSynced)
@@ -96,6 +111,7 @@ type writer struct {
 	mu       sync.Mutex // held for a whole transaction
 	conn     *sql.Conn
 	prepared map[string]*sql.Stmt
+	serial   int64 // of a replica's latest transaction
 }
 
 func (w *writer) prepare(ctx context.Context, query string) (stmt *sql.Stmt, err error) {
@@ -153,11 +169,11 @@ func (tx *Tx) execCount(ctx context.Context, query string, args ...any) (int64, 
 	ctx = context.WithoutCancel(ctx)
 	stmt, err := tx.prepare(ctx, query)
 	if err != nil {
-		return 0, err
+		return 0, tx.outage.explain(err)
 	}
 	result, err := stmt.ExecContext(ctx, storable(args)...)
 	if err != nil {
-		return 0, err
+		return 0, tx.outage.explain(err)
 	}
 	return result.RowsAffected()
 }

@@ -24,7 +24,7 @@ func (s *Service) dispatch(webhook string) {
 		case c.news <- struct{}{}:
 		default:
 		}
-	} else if s.ctx.Err() == nil {
+	} else if s.ctx.Err() == nil && s.delivering.Load() {
 		ctx, cancel := context.WithCancel(s.ctx)
 		c = &courier{webhook: webhook, news: make(chan struct{}, 1), cancel: cancel}
 		s.couriers[webhook] = c

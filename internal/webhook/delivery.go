@@ -76,6 +76,7 @@ func (s *Service) Retry(ctx context.Context, id, eventID string) (api.WebhookDel
 		return api.WebhookDelivery{}, err
 	}
 	s.dispatch(id)
+	s.db.Announce(ctx, newsWebhook, id)
 	return view(d), nil
 }
 

@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/auth"
@@ -32,6 +33,10 @@ const secretPrefix = "whsec_"
 
 // Service manages webhooks, and delivers to them.
 type Service struct {
+	// AwaitTurn, if set before Start, returns nil once this is the one replica that delivers.
+	AwaitTurn  func(context.Context) error
+	delivering atomic.Bool
+
 	db      *store.DB
 	log     *slog.Logger
 	key     *seal.Key
@@ -52,6 +57,7 @@ func New(db *store.DB, open []netclass.Range, log *slog.Logger) *Service {
 	s := &Service{db: db, log: log, guard: guard{open: open}, couriers: map[string]*courier{}}
 	s.client = newClient(&s.guard)
 	s.ctx, s.cancel = context.WithCancel(context.Background())
+	db.Hear(newsWebhook, s.follow)
 	return s
 }
 
@@ -73,7 +79,26 @@ func place(id string) string { return "webhook " + id }
 // Start begins delivering, never to the server's own listeners. It must precede every call but Close.
 func (s *Service) Start(listeners ...netip.AddrPort) {
 	s.guard.listeners = listeners
-	s.working.Go(s.fanOut)
+	s.working.Go(func() {
+		if s.AwaitTurn == nil || s.AwaitTurn(s.ctx) == nil {
+			s.delivering.Store(true)
+			s.fanOut()
+		}
+	})
+}
+
+const newsWebhook store.News = "webhook" // by id, after it was made or deleted, or given a delivery to retry
+
+// follow takes up what another replica has done to a webhook, or with no id to any.
+func (s *Service) follow(_ context.Context, id string) {
+	s.created.Broadcast()
+	if id == "" {
+		s.persist(s.ctx, s.resume)
+	} else if _, err := s.db.Webhook(s.ctx, id); store.IsNotFound(err) {
+		s.dismiss(id)
+	} else {
+		s.dispatch(id)
+	}
 }
 
 // Close stops delivering. An attempt that it cuts short is made again after the next Start.
@@ -105,6 +130,7 @@ func (s *Service) Create(ctx context.Context, id string, req api.WebhookRequest)
 		}
 		stored := w
 		stored.Secret = s.key.Seal(w.Secret, place(id))
+		tx.Announce(newsWebhook, id)
 		return tx.AddWebhook(ctx, stored)
 	})
 	s.created.Broadcast()
@@ -158,6 +184,7 @@ func (s *Service) Delete(ctx context.Context, id string) error {
 		return err
 	}
 	s.dismiss(id)
+	s.db.Announce(ctx, newsWebhook, id)
 	return nil
 }
 

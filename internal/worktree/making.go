@@ -39,7 +39,9 @@ func (s *Service) awaitMaking(ctx context.Context, w store.Worktree, wait time.D
 func (s *Service) resumeMakings(ctx context.Context) error {
 	unfinished, err := s.db.CreatingWorktrees(ctx)
 	for _, w := range unfinished {
-		s.beginMaking(w)
+		if !s.busy.HeldElsewhere(ctx, w.ID) && s.sandboxes.Holds(ctx, w.Sandbox) {
+			s.beginMaking(w)
+		}
 	}
 	return err
 }
@@ -92,6 +94,14 @@ func (s *Service) interruptMakings(sb store.Sandbox) {
 		if m.sandbox == sb.ID {
 			m.cancel(errEnded(sb))
 		}
+	}
+}
+
+const newsInterrupt store.News = "interrupt" // by the id of a sandbox with checkouts, which has begun to stop
+
+func (s *Service) followInterrupt(ctx context.Context, id string) {
+	if sb, err := s.db.Sandbox(ctx, id); err == nil && sb.State == api.StateStopping {
+		s.interruptMakings(sb)
 	}
 }
 

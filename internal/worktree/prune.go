@@ -144,7 +144,7 @@ func (s *Service) sweepLeftovers(ctx context.Context) error {
 		case failure != nil:
 		case sb.Deleted(): // they go with its volume
 			failure = s.clearLeftover(ctx, w)
-		case sb.State == api.StateRunning && !s.busy.Held(w.ID):
+		case sb.State == api.StateRunning && !s.busy.Held(ctx, w.ID) && s.sandboxes.Holds(ctx, sb.ID):
 			s.work.Go(func() { s.finishPrune(w, sb) })
 		}
 		err = cmp.Or(err, failure)

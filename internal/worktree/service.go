@@ -15,7 +15,6 @@ import (
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/checkout"
 	"github.com/sandlot/sandlot/internal/command"
-	"github.com/sandlot/sandlot/internal/keylock"
 	"github.com/sandlot/sandlot/internal/repo"
 	"github.com/sandlot/sandlot/internal/sandbox"
 	"github.com/sandlot/sandlot/internal/store"
@@ -41,7 +40,7 @@ type Service struct {
 	sandboxes *sandbox.Service
 	repos     *repo.Service
 	checkouts *checkout.Service
-	busy      keylock.Locks // by id, while git works in its checkout
+	busy      *store.Locks // by id, while git works in its checkout
 
 	life context.Context // of the work that no call waits for
 	end  context.CancelFunc
@@ -53,9 +52,11 @@ type Service struct {
 
 // New returns the service, which has joined in the life of sandboxes.
 func New(opts Options) *Service {
-	s := &Service{opts: opts, db: opts.DB, sandboxes: opts.Sandboxes, repos: opts.Repos, checkouts: opts.Checkouts, makings: map[string]*making{}}
+	s := &Service{opts: opts, db: opts.DB, sandboxes: opts.Sandboxes, repos: opts.Repos, checkouts: opts.Checkouts, busy: opts.DB.Locks("worktree"), makings: map[string]*making{}}
 	s.life, s.end = context.WithCancel(context.Background())
 	s.sandboxes.Extend(sandbox.Extension{Changed: s.sandboxChanged, Prepare: s.prepare})
+	s.db.Hear(newsInterrupt, s.followInterrupt)
+	s.db.Hear(store.NewsReplicas, func(ctx context.Context, _ string) { _ = s.resumeMakings(ctx) }) // or else the sweep does
 	return s
 }
 
@@ -76,6 +77,7 @@ func (s *Service) sandboxChanged(ctx context.Context, tx *store.Tx, old, sb stor
 	switch {
 	case !sb.HasCheckouts():
 	case sb.State == api.StateStopping && old.State != api.StateStopping:
+		tx.Announce(newsInterrupt, sb.ID)
 		tx.Finally(func(committed bool) {
 			if committed {
 				s.interruptMakings(sb)

@@ -109,7 +109,7 @@ func (s *Service) sample(ctx context.Context, id string) {
 	defer cancel()
 	at := thisSecond()
 	record, err := s.db.Sandbox(ctx, id)
-	if err != nil || record.State != api.StateRunning {
+	if err != nil || record.State != api.StateRunning || !s.sandboxes.Holds(ctx, id) {
 		return
 	}
 	var load wire.Load

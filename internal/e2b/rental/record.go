@@ -113,6 +113,7 @@ func (s *Service) put(ctx context.Context, tx *store.Tx, sb Sandbox) error {
 	if sb.sealed != "" { // and for good, so that its programs go on trusting the authority
 		s.supplied.Store(sb.ID, nil)
 	}
+	tx.Announce(newsTerms, "")
 	tx.Finally(func(bool) { s.moved.Broadcast() })
 	return tx.PutRental(ctx, store.Rental{Sandbox: sb.ID, Template: sb.TemplateID, Alias: sb.Alias,
 		StartedAt: sb.StartedAt, EndAt: sb.EndAt, ResumeMS: sb.resumeAfter.Milliseconds(), Terms: terms, Sealed: sb.sealed})

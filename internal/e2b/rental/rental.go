@@ -7,6 +7,8 @@ package rental
 import (
 	"context"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,7 +17,6 @@ import (
 	"github.com/sandlot/sandlot/internal/checkpoint"
 	"github.com/sandlot/sandlot/internal/command"
 	"github.com/sandlot/sandlot/internal/image"
-	"github.com/sandlot/sandlot/internal/keylock"
 	"github.com/sandlot/sandlot/internal/notify"
 	"github.com/sandlot/sandlot/internal/preview"
 	"github.com/sandlot/sandlot/internal/sandbox"
@@ -49,7 +50,7 @@ type Service struct {
 	sandboxes *sandbox.Service
 	sources   []Source
 
-	busy  keylock.Locks // by sandbox, while its state or its deadline is being changed
+	busy  *store.Locks  // by sandbox, while its state or its deadline is being changed
 	moved notify.Signal // a deadline has been set
 
 	mu    sync.Mutex
@@ -61,14 +62,43 @@ type Service struct {
 
 // New returns the service, which takes its part in the life of sandboxes.
 func New(ctx context.Context, opts Options) (*Service, error) {
-	s := &Service{opts: opts, db: opts.DB, sandboxes: opts.Sandboxes, calls: map[string]map[*context.CancelCauseFunc]struct{}{}}
+	s := &Service{opts: opts, db: opts.DB, sandboxes: opts.Sandboxes, busy: opts.DB.Locks("rental"), calls: map[string]map[*context.CancelCauseFunc]struct{}{}}
 	s.sandboxes.Extend(sandbox.Extension{Admit: renumber, Changed: s.changed})
 	s.AddSource(snapshots{s})
+	s.db.Hear(newsTerms, func(ctx context.Context, _ string) {
+		s.moved.Broadcast()
+		_ = s.loadSupplied(ctx) // or else the database's return does
+	})
+	s.db.Hear(newsHalted, s.followHalt)
+	return s, s.loadSupplied(ctx)
+}
+
+const (
+	newsTerms  store.News = "rental" // a deadline or the rules of one have been set
+	newsHalted store.News = "halted" // by id, a sandbox has stopped running
+)
+
+func (s *Service) loadSupplied(ctx context.Context) error {
 	ids, err := s.db.SealedRentals(ctx)
 	for _, id := range ids {
 		s.supplied.Store(id, nil)
 	}
-	return s, err
+	return err
+}
+
+// followHalt cuts the calls into a sandbox, or with no id into any, that another replica has halted.
+func (s *Service) followHalt(ctx context.Context, halted string) {
+	s.mu.Lock()
+	entered := slices.Collect(maps.Keys(s.calls))
+	s.mu.Unlock()
+	for _, id := range entered {
+		if halted != "" && halted != id {
+			continue
+		}
+		if sb, err := s.db.Sandbox(ctx, id); err == nil && sb.State != api.StateRunning {
+			s.cutCalls(id)
+		}
+	}
 }
 
 // Run keeps the deadlines and samples the usage of running sandboxes, until ctx ends.
@@ -88,12 +118,14 @@ func (s *Service) changed(ctx context.Context, tx *store.Tx, old, sb store.Sandb
 		return tx.EndRental(ctx, sb.ID)
 	case old.State == sb.State:
 	case old.State == api.StateRunning:
+		tx.Announce(newsHalted, sb.ID)
 		tx.Finally(func(committed bool) {
 			if committed {
 				s.cutCalls(sb.ID)
 			}
 		})
 	case sb.State == api.StateRunning && old.Provisioned:
+		tx.Announce(newsTerms, "")
 		tx.Finally(func(bool) { s.moved.Broadcast() })
 		if old.State != api.StatePausing { // which is a pause that failed
 			return tx.RenewRental(ctx, sb.ID, store.Now())

@@ -6,12 +6,8 @@ import (
 	"database/sql"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
-	"syscall"
 	"testing"
 
 	"github.com/sandlot/sandlot/api"
@@ -19,9 +15,6 @@ import (
 	"github.com/sandlot/sandlot/internal/store"
 	"github.com/sandlot/sandlot/internal/testenv"
 )
-
-// nobody runs PostgreSQL for a test that is root, which it refuses to be.
-const nobody = 65534
 
 // migrated is an empty SQLite database. Migrating takes a second under the race detector, so it is done once.
 var migrated = sync.OnceValues(func() ([]byte, error) {
@@ -74,7 +67,7 @@ func PostgresURL(t testing.TB) string {
 	t.Helper()
 	serverURL := os.Getenv("SANDLOT_TEST_POSTGRES")
 	if serverURL == "" {
-		serverURL = startPostgres(t)
+		serverURL = StartPostgres(t).URL
 	}
 	return NewSchema(t, serverURL)
 }
@@ -98,39 +91,6 @@ func NewSchema(t testing.TB, serverURL string) string {
 	query.Set("search_path", schema)
 	u.RawQuery = query.Encode()
 	return u.String()
-}
-
-func startPostgres(t testing.TB) string {
-	t.Helper()
-	found, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
-	if onPath, err := exec.LookPath("initdb"); err == nil {
-		found = slices.Insert(found, 0, onPath)
-	}
-	if len(found) == 0 {
-		testenv.Missing(t, "PostgreSQL isn't installed, and SANDLOT_TEST_POSTGRES isn't set")
-	}
-	dir, err := os.MkdirTemp("", "sandlot-pg-")
-	must(t, err)
-	t.Cleanup(func() { os.RemoveAll(dir) })
-	program := func(name string, args ...string) *exec.Cmd {
-		cmd := exec.Command(filepath.Join(filepath.Dir(found[len(found)-1]), name), append(args, "-D", filepath.Join(dir, "data"))...)
-		cmd.Dir = dir
-		if os.Geteuid() == 0 {
-			must(t, os.Chown(dir, nobody, nobody))
-			cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
-		}
-		return cmd
-	}
-	if out, err := program("initdb", "--username=test", "--auth=trust", "--no-sync", "--no-locale", "--encoding=UTF8").CombinedOutput(); err != nil {
-		t.Fatalf("initdb: %v\n%s", err, strings.TrimSpace(string(out)))
-	}
-	server := program("postgres", "-F", "-h", "", "-k", dir)
-	must(t, server.Start())
-	t.Cleanup(func() {
-		_ = server.Process.Signal(syscall.SIGINT)
-		_ = server.Wait()
-	})
-	return "postgres://test@/postgres?host=" + url.QueryEscape(dir)
 }
 
 // AddUser adds a workspace with one admin.
