@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,7 +52,7 @@ func join(ctx context.Context, o Options, db *store.DB, d driver.Driver, env dri
 func whyAlone(o Options, d driver.Driver) string {
 	switch caps := d.Capabilities(); {
 	case !caps.Replicas.OK:
-		return fmt.Sprintf("the %s driver's sandboxes are in the reach of one server only; replicas need a driver such as docker or kubernetes", d.Name())
+		return cmp.Or(caps.Replicas.Why, "the "+d.Name()+" driver doesn't allow for it")
 	case caps.Images.OK:
 		return fmt.Sprintf("the %s driver's images are in one server's data folder", d.Name())
 	case o.Config.Browser.Enabled:
