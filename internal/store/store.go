@@ -21,6 +21,7 @@ import (
 	_ "modernc.org/sqlite" // registers "sqlite"
 
 	"github.com/sandlot/sandlot/internal/notify"
+	"github.com/sandlot/sandlot/internal/platform"
 )
 
 // ErrNotFound means that no record matched.
@@ -87,7 +88,7 @@ func OpenSQLite(ctx context.Context, path string) (*DB, error) {
 		}
 	}
 	pragmas := url.Values{"_pragma": {"busy_timeout(10000)", "journal_mode(WAL)", "synchronous(NORMAL)", "foreign_keys(1)"}}
-	return open(ctx, sqlite, (&url.URL{Scheme: "file", Path: path, RawQuery: pragmas.Encode()}).String())
+	return open(ctx, sqlite, (&url.URL{Scheme: "file", Path: platform.URLPath(path), RawQuery: pragmas.Encode()}).String())
 }
 
 // OpenPostgres connects to a postgres:// URL, and brings the schema up to date.
