@@ -103,31 +103,30 @@ func (o Options) resolved() (_ Options, err error) {
 // Name implements driver.Driver.
 func (d *Driver) Name() string { return Name }
 
+// Declared returns the driver's capabilities on a host that has all that it can use.
+func Declared() driver.Capabilities {
+	yes := driver.Supported()
+	return driver.Capabilities{
+		DefaultImage: hostImageName,
+		CPULimit:     yes, MemoryLimit: yes, PIDLimit: yes, DiskLimit: yes, Pause: yes, Checkpoints: yes, Root: yes,
+		HostMounts: yes, Images: yes, Persistence: yes, Hardening: yes, Isolation: yes, Shield: yes, NetworkPolicy: yes,
+
+		OwnImages: driver.Support{Why: "the server keeps the native driver's images"},
+		Suspend:   driver.Support{Why: "a pause freezes the workload, and leaves the guest running"},
+		Replicas:  driver.Support{Why: "the native driver's sandboxes live on one server's machine; use the docker or the kubernetes driver"},
+	}
+}
+
 // Capabilities implements driver.Driver.
 func (d *Driver) Capabilities() driver.Capabilities {
 	limit := func(c cgroup.Controller) driver.Support {
 		return driver.Support{OK: d.cgroups.Has(c), Why: fmt.Sprintf("the server has no cgroup with the %s controller; %s", c, delegationCure)}
 	}
-	return driver.Capabilities{
-		DefaultImage:  hostImageName,
-		CPULimit:      limit(cgroup.CPU),
-		MemoryLimit:   limit(cgroup.Memory),
-		PIDLimit:      limit(cgroup.PIDs),
-		DiskLimit:     d.quotas(),
-		Root:          driver.Support{OK: d.ids.privileged, Why: "an ordinary user has one id to give a sandbox; run the server as root"},
-		Pause:         driver.Supported(),
-		HostMounts:    driver.Supported(),
-		Images:        d.overlays(),
-		Persistence:   d.overlays(),
-		Hardening:     driver.Supported(),
-		Isolation:     driver.Supported(),
-		Shield:        driver.Supported(),
-		Checkpoints:   driver.Supported(),
-		NetworkPolicy: driver.Supported(),
-		OwnImages:     driver.Support{Why: "the server keeps the native driver's images"},
-		Suspend:       driver.Support{Why: "a pause freezes the workload, and leaves the guest running"},
-		Replicas:      driver.Support{Why: "the native driver's sandboxes live on one server's machine; use the docker or the kubernetes driver"},
-	}
+	c := Declared()
+	c.CPULimit, c.MemoryLimit, c.PIDLimit, c.DiskLimit = limit(cgroup.CPU), limit(cgroup.Memory), limit(cgroup.PIDs), d.quotas()
+	c.Root = driver.Support{OK: d.ids.privileged, Why: "an ordinary user has one id to give a sandbox; run the server as root"}
+	c.Images, c.Persistence = d.overlays(), d.overlays()
+	return c
 }
 
 // Check implements driver.Driver.
