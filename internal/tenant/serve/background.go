@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -71,11 +72,13 @@ func stop(run string) error {
 	}
 	for began := time.Now(); ; time.Sleep(stopRetry) {
 		found, err := lineage.Kill(func(p lineage.Process) bool { return p.Mark.Family() == family(run) })
+		// What sudo has started is beyond us, and mustn't keep the machine from having a guest again.
+		found = slices.DeleteFunc(found, func(p lineage.Process) bool { return errors.Is(syscall.Kill(p.PID, 0), syscall.EPERM) })
 		if err != nil || len(found) == 0 {
 			return err
 		}
 		if time.Since(began) > stopTimeout {
-			return fmt.Errorf("process %d of the earlier guest doesn't end; it is another user's, or stuck in the kernel", found[0].PID)
+			return fmt.Errorf("process %d of the earlier guest is stuck in the kernel, and doesn't end", found[0].PID)
 		}
 	}
 }
