@@ -82,7 +82,7 @@ func (y *Yard) Archive(script string, cut uint16) []byte {
 		switch h.Typeflag {
 		case tar.TypeLink, tar.TypeSymlink:
 			h.Linkname = local(words[2])
-		case tar.TypeReg:
+		case tar.TypeReg, 0, tar.TypeGNUSparse:
 			h.Size = int64(len(Content))
 		}
 		if w.WriteHeader(h) != nil {
