@@ -155,6 +155,7 @@ func (m *machine) watch(ctx context.Context, sb store.Sandbox) error {
 	if strings.HasPrefix(sb.Reason, reasonSilent) {
 		return m.setReason(ctx, sb, "")
 	}
+	defer m.reclaimSoon(ctx, sb)()
 	var due <-chan time.Time
 	if !next.at.IsZero() {
 		due = time.After(time.Until(next.at))
