@@ -156,12 +156,14 @@ func (s *server) cleanUp() {
 				s.t.Errorf("purging %s: %v", sb.ID, err)
 			}
 		}
+	}
+	if s.process != nil {
+		s.stop() // which ends its pool
+	}
+	if s.Client != nil {
 		if left := s.instances(); len(left) > 0 {
 			s.t.Errorf("instances were left behind: %v", left)
 		}
-	}
-	if s.process != nil {
-		s.stop()
 	}
 	if tested.tidy != nil && s.Client != nil {
 		tested.tidy(s)

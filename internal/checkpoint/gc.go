@@ -65,6 +65,9 @@ const reasonStray = "no record owns it"
 
 // judgeVolume returns why a volume is garbage and how to erase it, or no reason.
 func (s *Service) judgeVolume(ctx context.Context, _ driver.Checkpointer, id string) (reason string, erase func() error, err error) {
+	if spare, err := s.db.IsSpare(ctx, id); spare || err != nil { // first, since it may become a sandbox
+		return "", nil, err
+	}
 	erase = func() error { return s.sandboxes.EraseVolume(ctx, id) }
 	switch sb, err := s.db.Sandbox(ctx, id); {
 	case store.IsNotFound(err) && ident.Valid(id) && !s.sandboxes.Claimed(id): // other names aren't sandboxes'

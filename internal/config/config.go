@@ -24,6 +24,7 @@ type Config struct {
 	Log       Log       `toml:"log"`
 	Limits    Limits    `toml:"limits"`
 	Sandbox   Sandbox   `toml:"sandbox"`
+	Pool      Pool      `toml:"pool"`
 	HostImage HostImage `toml:"host_image"`
 	Retention Retention `toml:"retention"`
 	Webhooks  Webhooks  `toml:"webhooks"`

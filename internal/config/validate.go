@@ -56,6 +56,7 @@ func (c Config) Validate() error {
 		c.OIDC.validate(),
 		c.Egress.validate(),
 		c.Secrets.validate(),
+		c.Pool.validate(),
 		c.Previews.validate(),
 		c.Browser.validate(),
 		c.Images.validate(),

@@ -74,6 +74,32 @@ func (s *Service) Claim(ctx context.Context, name string, fingerprint []byte) (*
 	return c, nil
 }
 
+type claimKey struct{}
+
+// With returns the context for the request that holds the claim.
+func (c *Claim) With(ctx context.Context) context.Context {
+	return context.WithValue(ctx, claimKey{}, c)
+}
+
+// Reserved returns the id for what a request creates. It is empty for a request without a key.
+func Reserved(ctx context.Context) string {
+	if c, ok := ctx.Value(claimKey{}).(*Claim); ok {
+		return c.ID
+	}
+	return ""
+}
+
+// Substitute has later attempts find what a transaction creates under another id, if the first was the reserved one.
+func Substitute(ctx context.Context, tx *store.Tx, first, id string) error {
+	c, ok := ctx.Value(claimKey{}).(*Claim)
+	if !ok || c.ID != first {
+		return nil
+	}
+	key := c.key
+	key.Resource = id
+	return tx.SetKeyResource(ctx, key)
+}
+
 // Answer keeps the reply for later attempts.
 func (c *Claim) Answer(ctx context.Context, status int, body []byte) error {
 	c.key.Status, c.key.Body = status, body

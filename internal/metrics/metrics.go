@@ -30,6 +30,7 @@ type Options struct {
 type Service struct {
 	open    bool
 	handler http.Handler
+	with    promauto.Factory
 
 	requests, commands, tasks *prometheus.CounterVec
 	latencies, starts         *prometheus.HistogramVec
@@ -51,6 +52,7 @@ func New(opts Options) *Service {
 
 	s := &Service{
 		open:      opts.Open,
+		with:      with,
 		handler:   promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
 		requests:  counter("sandlot_requests_total", "Requests that were answered.", "operation", "code"),
 		commands:  counter("sandlot_commands_finished_total", "Commands that have ended, tasks included.", "status"),
@@ -81,6 +83,12 @@ func (s *Service) Handler(ctx context.Context) (http.Handler, error) {
 		}
 	}
 	return s.handler, nil
+}
+
+// WatchPool shows how many warm instances are ready.
+func (s *Service) WatchPool(ready func() int) {
+	s.with.NewGaugeFunc(prometheus.GaugeOpts{Name: "sandlot_warm_instances", Help: "Instances that wait in the warm pool."},
+		func() float64 { return float64(ready()) })
 }
 
 // ObserveRequest counts a reply. operation is a route's id, or empty if no route took the request.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/command"
+	"github.com/sandlot/sandlot/internal/idempotency"
 )
 
 func (r *routes) addCommands() {
@@ -149,7 +150,7 @@ func (r *routes) addInput() {
 	}) error {
 		h, err := r.Commands.Open(req.Context(), in.ID)
 		if err == nil {
-			err = h.Stdin(req.Context(), reservedID(req.Context()), req.Body, in.Close)
+			err = h.Stdin(req.Context(), idempotency.Reserved(req.Context()), req.Body, in.Close)
 		}
 		if err == nil {
 			w.WriteHeader(http.StatusNoContent)

@@ -28,18 +28,10 @@ const (
 	rerun
 )
 
-type reservedKey struct{}
-
 // newID returns the id for what a request creates: the same one for each attempt with a key.
 func newID(ctx context.Context) string {
-	id := cmp.Or(reservedID(ctx), ident.New())
+	id := cmp.Or(idempotency.Reserved(ctx), ident.New())
 	auth.Creating(ctx, id)
-	return id
-}
-
-// reservedID is empty for a request without a key.
-func reservedID(ctx context.Context) string {
-	id, _ := ctx.Value(reservedKey{}).(string)
 	return id
 }
 
@@ -106,7 +98,7 @@ func (r *routes) attempt(req *http.Request, claim *idempotency.Claim, mode repea
 	case rerun:
 		ctx = context.WithValue(ctx, releaseKey{}, claim.End)
 	}
-	next.ServeHTTP(e, req.WithContext(context.WithValue(ctx, reservedKey{}, claim.ID)))
+	next.ServeHTTP(e, req.WithContext(claim.With(ctx)))
 
 	if mode != replayOnly { // which can't do without the reply that it keeps
 		e.deliver()

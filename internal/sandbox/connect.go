@@ -39,13 +39,12 @@ func (m *machine) connect(ctx context.Context, sb store.Sandbox) (*link.Link, er
 	}
 	ctx, cancel := context.WithTimeout(ctx, m.patience(connectTimeout))
 	defer cancel()
-	conn, err := m.opts.Driver.Connect(ctx, sb.Instance)
-	if err != nil {
-		return nil, err
-	}
-	l, err := link.New(ctx, conn, m.fence)
-	if err != nil {
-		return nil, err
+	l := m.warmLink(sb.Instance)
+	if l == nil || l.IsClosed() {
+		var err error
+		if l, err = m.dial(ctx, sb.Instance, m.fence); err != nil {
+			return nil, err
+		}
 	}
 	if err := m.forgetSettled(ctx, l); err != nil {
 		return nil, errors.Join(err, l.Close())
@@ -53,6 +52,14 @@ func (m *machine) connect(ctx context.Context, sb store.Sandbox) (*link.Link, er
 	m.extensions.linked(Session{Sandbox: sb, Link: l})
 	m.setLink(l, sb.Instance)
 	return l, nil
+}
+
+func (s *Service) dial(ctx context.Context, instance string, epoch int64) (*link.Link, error) {
+	conn, err := s.opts.Driver.Connect(ctx, instance)
+	if err != nil {
+		return nil, err
+	}
+	return link.New(ctx, conn, epoch)
 }
 
 // forgetSettled releases the commands that an earlier server stored and didn't live to release.

@@ -13,6 +13,7 @@ import (
 // Blueprint is a sandbox to make, unless its id or its binding finds one.
 type Blueprint struct {
 	ID               string
+	AnyID            bool // it may get the id of a warm instance instead
 	Workspace, Owner string
 	Binding          store.Binding
 	Settings         api.SandboxSettings // accepted by Check
@@ -81,11 +82,15 @@ func (s *Service) Provide(ctx context.Context, tx *store.Tx, b Blueprint) (store
 		}
 	}
 	sb := store.Sandbox{ID: b.ID, Workspace: b.Workspace, Owner: b.Owner, Binding: b.Binding, Settings: b.Settings, ForkedFrom: b.ForkedFrom, CreatedAt: store.Now()}
-	if err := s.extensions.admit(ctx, tx.Reader, store.Sandbox{}, &sb); err != nil {
-		return sb, "", err
+	var warm bool
+	var err error
+	if b.AnyID && s.warmth.Pool != nil {
+		sb, warm, err = s.admitWarm(ctx, tx, sb)
 	}
-	sb.Settings = s.complete(sb.Settings)
-	if err := cmp.Or(s.opts.Policy.CheckHooks(ctx, tx.Reader, sb.Workspace, sb.Settings), checkNameFree(ctx, tx, sb), s.beginStart(ctx, tx, &sb)); err != nil {
+	if !warm && err == nil {
+		err = s.admitNew(ctx, tx, &sb)
+	}
+	if err != nil {
 		return sb, "", err
 	}
 	tx.Finally(func(committed bool) {
@@ -107,6 +112,15 @@ func (s *Service) Provide(ctx context.Context, tx *store.Tx, b Blueprint) (store
 		}
 	}
 	return sb, api.OutcomeCreated, s.extensions.changed(ctx, tx, store.Sandbox{}, sb)
+}
+
+// admitNew completes the record of a sandbox that is about to be added, or refuses it.
+func (s *Service) admitNew(ctx context.Context, tx *store.Tx, sb *store.Sandbox) error {
+	if err := s.extensions.admit(ctx, tx.Reader, store.Sandbox{}, sb); err != nil {
+		return err
+	}
+	sb.Settings = s.complete(sb.Settings)
+	return cmp.Or(s.opts.Policy.CheckHooks(ctx, tx.Reader, sb.Workspace, sb.Settings), checkNameFree(ctx, tx, *sb), s.beginStart(ctx, tx, sb))
 }
 
 // Connect wakes a sandbox that Provide returned, and waits for it. A start that fails is no error:

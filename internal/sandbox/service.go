@@ -73,6 +73,7 @@ type Service struct {
 	work       Work
 	keeper     Keeper
 	extensions extensions
+	warmth     Warmth
 	began      time.Time
 	caps       driver.Capabilities
 	changed    notify.Keyed // by id, after a change of its record or its link

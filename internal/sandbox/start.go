@@ -60,6 +60,7 @@ func (m *machine) boot(ctx context.Context, sb store.Sandbox) (Session, error) {
 	if err := m.startBox(ctx, sb, spec); err != nil {
 		return Session{}, err
 	}
+	m.teachPool(ctx, sb, spec)
 	l, err := m.connect(ctx, sb)
 	return Session{Sandbox: sb, Link: l}, err
 }

@@ -92,7 +92,7 @@ type home struct {
 
 func (h home) blueprint(id, workspace string, settings api.SandboxSettings) sandbox.Blueprint {
 	settings.Scope = h.scope
-	return sandbox.Blueprint{ID: id, Workspace: workspace, Owner: h.owner, Binding: h.binding, Settings: settings}
+	return sandbox.Blueprint{ID: id, AnyID: true, Workspace: workspace, Owner: h.owner, Binding: h.binding, Settings: settings}
 }
 
 // homeOf resolves a scope that the actor names.

@@ -63,7 +63,7 @@ type services struct {
 func (s *services) extend() error {
 	s.Sandboxes.Extend(s.Sandboxes.HardenedMode())
 	for _, add := range []func() error{s.addBlobs, s.addConsole, s.addCheckpoints, s.addImages, s.addMounts, s.addEgress, s.addSecrets, s.addPreviews, s.addBrowser,
-		s.addRepos, s.addCheckouts, s.addWorktrees, s.addKnowledge, s.addInside, s.addMCP, s.addE2B} {
+		s.addRepos, s.addCheckouts, s.addWorktrees, s.addKnowledge, s.addInside, s.addMCP, s.addE2B, s.addPool} {
 		if err := add(); err != nil {
 			return err
 		}

@@ -38,6 +38,11 @@ func (tx *Tx) AnswerKey(ctx context.Context, k Key) error {
 	return tx.exec(ctx, `UPDATE idempotency_keys SET status = $4, body = $5`+whereKey, k.Workspace, k.User, k.Name, k.Status, k.Body)
 }
 
+// SetKeyResource stores k's resource.
+func (tx *Tx) SetKeyResource(ctx context.Context, k Key) error {
+	return tx.exec(ctx, `UPDATE idempotency_keys SET resource_id = $4`+whereKey, k.Workspace, k.User, k.Name, k.Resource)
+}
+
 // DeleteKey frees a key for another request.
 func (tx *Tx) DeleteKey(ctx context.Context, k Key) error {
 	return tx.exec(ctx, `DELETE FROM idempotency_keys`+whereKey, k.Workspace, k.User, k.Name)

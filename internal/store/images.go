@@ -164,7 +164,8 @@ func (tx *Tx) DropUnneededImages(ctx context.Context) error {
 		AND EXISTS (SELECT 1 FROM sandboxes s WHERE s.id = u.sandbox_id AND s.deleted_at <> 0 AND NOT s.in_trash)`); err != nil {
 		return err
 	}
-	return tx.exec(ctx, `DELETE FROM images WHERE digest NOT IN (SELECT digest FROM image_names UNION SELECT digest FROM image_uses)`)
+	return tx.exec(ctx, `DELETE FROM images WHERE digest NOT IN (SELECT digest FROM image_names UNION SELECT digest FROM image_uses
+		UNION SELECT image_digest FROM spares)`)
 }
 
 // DefaultImages returns the default image of each workspace that has one, by its id.

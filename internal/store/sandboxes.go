@@ -133,7 +133,7 @@ const selectTended = selectSandboxes + ` WHERE deleted_at = 0 AND (instance_id <
 
 // Instances returns the id of every instance that a record owns.
 func (r Reader) Instances(ctx context.Context) ([]string, error) {
-	return all(ctx, r, scalar[string], `SELECT instance_id FROM sandboxes WHERE instance_id <> ''`)
+	return all(ctx, r, scalar[string], `SELECT instance_id FROM sandboxes WHERE instance_id <> '' UNION ALL SELECT instance_id FROM spares`)
 }
 
 // CountInstances returns how many slots are taken.
