@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -12,34 +14,51 @@ import (
 // floor is the least that a row's work can cost on this machine: no server, no API, no record.
 type floor struct {
 	name   string
-	prefix []string // what the command is run through
-	atOnce int
+	needs  string // a program, or nothing
+	sample sampler
 }
 
-var forkExec = &floor{name: "fork and exec", atOnce: 1}
-
-// bubblewrap runs n commands at once, each in new namespaces with the host's programs.
-func bubblewrap(n int) *floor {
-	return &floor{name: "bubblewrap", atOnce: n, prefix: strings.Fields(`bwrap --unshare-all --die-with-parent
-		--ro-bind /usr /usr --ro-bind-try /bin /bin --ro-bind-try /lib /lib --ro-bind-try /lib64 /lib64
-		--proc /proc --dev /dev --tmpfs /tmp`)}
-}
-
-func (f *floor) available() (err error) {
-	if len(f.prefix) > 0 {
-		_, err = exec.LookPath(f.prefix[0])
+func (f *floor) check() (err error) {
+	if f.needs != "" {
+		_, err = exec.LookPath(f.needs)
 	}
 	return err
 }
 
-func (f *floor) sample(ctx context.Context) (float64, error) {
-	return timed(ctx, func(ctx context.Context) error {
-		return atOnce(ctx, f.atOnce, func(ctx context.Context) error { return echo(ctx, f.run) })
-	})
+var forkExec = &floor{name: "fork and exec", sample: echoes(1)}
+
+// bubblewrap runs n commands at once, each in new namespaces with the host's programs.
+func bubblewrap(n int) *floor {
+	return &floor{name: "bubblewrap", needs: "bwrap", sample: echoes(n, strings.Fields(`bwrap --unshare-all --die-with-parent
+		--ro-bind /usr /usr --ro-bind-try /bin /bin --ro-bind-try /lib /lib --ro-bind-try /lib64 /lib64
+		--proc /proc --dev /dev --tmpfs /tmp`)...)}
 }
 
-func (f *floor) run(ctx context.Context, argv ...string) (string, error) {
-	return output(ctx, slices.Concat(f.prefix, argv)...)
+// echoes times n commands at once on the host, each run through the prefix.
+func echoes(n int, prefix ...string) sampler {
+	run := func(ctx context.Context, argv ...string) (string, error) {
+		return output(ctx, slices.Concat(prefix, argv)...)
+	}
+	return func(ctx context.Context) (float64, error) {
+		return timed(ctx, func(ctx context.Context) error {
+			return atOnce(ctx, n, func(ctx context.Context) error { return echo(ctx, run) })
+		})
+	}
+}
+
+// writeAndSync is the rate at which the disk takes n bytes for good, as it must a task's log.
+func writeAndSync(n size) *floor {
+	return &floor{name: "write and sync", sample: func(ctx context.Context) (float64, error) {
+		file, err := os.CreateTemp("", "sandlot-bench-")
+		if err != nil {
+			return 0, err
+		}
+		ms, err := timed(ctx, func(context.Context) error {
+			_, err := io.CopyBuffer(struct{ io.Writer }{file}, newPayload(n), make([]byte, mib))
+			return errors.Join(err, file.Sync())
+		})
+		return n.mebibytes() / (ms / 1000), errors.Join(err, file.Close(), os.Remove(file.Name()))
+	}}
 }
 
 // output runs a program on the host and returns its stdout.

@@ -64,12 +64,12 @@ func run(ctx context.Context, o options) (err error) {
 	} else if rival, err = connectDocker(ctx, o.dockerHost, o.image); err != nil {
 		return fmt.Errorf("connecting to Docker: %w", err)
 	}
-	srv, err := startServer(ctx, o.binary)
+	srv, err := startServer(ctx, o.binary, egressSettings)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, srv.stop()) }()
-	ours := &sandlot{srv}
+	ours := &sandlot{server: srv}
 
 	rep.Versions = []string{srv.version}
 	if rival != nil {

@@ -34,6 +34,10 @@ func (r row) measure(ctx context.Context, ours *sandlot, rival *docker) (res res
 	ctx, cancel := context.WithTimeout(ctx, rowTimeout)
 	defer cancel()
 	defer func() {
+		for _, other := range ours.others {
+			err = errors.Join(err, cleanUp(other), other.stop())
+		}
+		ours.others = nil
 		err = errors.Join(err, cleanUp(ours))
 		if rival != nil {
 			err = errors.Join(err, cleanUp(rival))
@@ -60,7 +64,7 @@ func (r row) measure(ctx context.Context, ours *sandlot, rival *docker) (res res
 		field = append(field, them)
 	}
 	if r.floor != nil {
-		if err := r.floor.available(); err != nil {
+		if err := r.floor.check(); err != nil {
 			log.Printf("leaving out the floor: %v", err)
 		} else {
 			base.name, base.sample = r.floor.name, r.floor.sample

@@ -62,6 +62,10 @@ func (r result) verdict() string {
 		return fmt.Sprintf("at most %g× the floor, met at %s×", r.Ceiling, figure(r.Sandlot.Median/r.Floor.Median))
 	case r.Ceiling != 0:
 		return fmt.Sprintf("at most %g× the floor, **missed** at %s×", r.Ceiling, figure(r.Sandlot.Median/r.Floor.Median))
+	case r.Limit != 0 && r.Sandlot.Median < r.Limit:
+		return fmt.Sprintf("under %g, met", r.Limit)
+	case r.Limit != 0:
+		return fmt.Sprintf("under %g, **missed**", r.Limit)
 	case r.Target == 0 || r.Docker == nil:
 		return ""
 	case r.Ratio >= r.Target:

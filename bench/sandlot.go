@@ -11,7 +11,20 @@ import (
 )
 
 // sandlot is the engine that uses Sandlot's REST API, through the Go SDK.
-type sandlot struct{ *server }
+type sandlot struct {
+	*server
+	others []*sandlot // which last until the end of a row
+}
+
+// another starts one more server of the same binary, for the rest of a row.
+func (s *sandlot) another(ctx context.Context, settings string) (*sandlot, error) {
+	srv, err := startServer(ctx, s.process.Path, settings)
+	if err != nil {
+		return nil, err
+	}
+	s.others = append(s.others, &sandlot{server: srv})
+	return s.others[len(s.others)-1], nil
+}
 
 func (s *sandlot) create(ctx context.Context) (box, error) {
 	sb, err := s.Create(context.WithoutCancel(ctx), api.SandboxSettings{})

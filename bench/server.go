@@ -22,16 +22,17 @@ const module = "github.com/sandlot/sandlot"
 // idleConns lets both engines' clients keep the connections of a burst.
 const idleConns = 64
 
-// server is a real `sandlot serve` with its default settings, egress aside, and its admin's client.
+// server is a real `sandlot serve` and its admin's client.
 type server struct {
 	*client.Client
-	version string
-	dir     string // temporary; it holds the data folder and the log
-	process *exec.Cmd
+	url, token string
+	version    string
+	dir        string // temporary; it holds the data folder and the log
+	process    *exec.Cmd
 }
 
 // startServer starts the binary, or if that is empty, one that it builds.
-func startServer(ctx context.Context, binary string) (_ *server, err error) {
+func startServer(ctx context.Context, binary, settings string) (_ *server, err error) {
 	s := &server{}
 	if s.dir, err = os.MkdirTemp("", "sandlot-bench-"); err != nil {
 		return nil, err
@@ -46,17 +47,17 @@ func startServer(ctx context.Context, binary string) (_ *server, err error) {
 			return nil, err
 		}
 	}
-	url, err := s.launch(binary)
-	if err != nil {
+	if s.url, err = s.launch(binary, settings); err != nil {
 		return nil, fmt.Errorf("starting the server: %w", err)
 	}
 	token, err := os.ReadFile(filepath.Join(s.dir, "data", "admin.token"))
 	if err != nil {
 		return nil, err
 	}
+	s.token = strings.TrimSpace(string(token))
 	s.Client, err = client.New(client.Config{
-		URL:        url,
-		Token:      string(token),
+		URL:        s.url,
+		Token:      s.token,
 		HTTPClient: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: idleConns}},
 		RetryFor:   -1, // a lost connection is a failure, not a slow sample
 	})
@@ -86,17 +87,17 @@ func build(ctx context.Context, dir string) (string, error) {
 }
 
 // launch returns the server's URL once it listens.
-func (s *server) launch(binary string) (string, error) {
+func (s *server) launch(binary, settings string) (string, error) {
 	logFile, err := os.Create(s.logPath())
 	if err != nil {
 		return "", err
 	}
 	defer logFile.Close()
-	settings := filepath.Join(s.dir, "settings.toml")
-	if err := os.WriteFile(settings, []byte(egressSettings), 0o600); err != nil {
+	file := filepath.Join(s.dir, "settings.toml")
+	if err := os.WriteFile(file, []byte(settings), 0o600); err != nil {
 		return "", err
 	}
-	cmd := exec.Command(binary, "serve", "--config", settings, "--data", filepath.Join(s.dir, "data"), "--listen", "127.0.0.1:0")
+	cmd := exec.Command(binary, "serve", "--config", file, "--data", filepath.Join(s.dir, "data"), "--listen", "127.0.0.1:0")
 	cmd.Stderr = logFile
 	// Ctrl-C mustn't reach it: sandboxes outlive their server, so it is needed to purge them.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}

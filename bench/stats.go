@@ -12,6 +12,7 @@ const (
 	milliseconds       unit = "ms"
 	mebibytes          unit = "MiB"
 	mebibytesPerSecond unit = "MiB/s"
+	percentOfACore     unit = "% of a core"
 )
 
 func (u unit) moreIsBetter() bool { return u == mebibytesPerSecond }
@@ -60,11 +61,12 @@ type result struct {
 	Ratio   float64  `json:"ratio,omitempty"` // how many times better Sandlot's median is than Docker's
 	Target  float64  `json:"target,omitempty"`
 	Ceiling float64  `json:"ceiling,omitempty"`
+	Limit   float64  `json:"limit,omitempty"`
 }
 
 func newResult(r row, ours, rival, floor *contestant) result {
 	res := result{
-		Name: r.name, Unit: r.unit, Target: r.target, Ceiling: r.ceiling,
+		Name: r.name, Unit: r.unit, Target: r.target, Ceiling: r.ceiling, Limit: r.limit,
 		Sandlot: summarize(ours, r.unit), Docker: summarize(rival, r.unit), Floor: summarize(floor, r.unit),
 	}
 	if res.Docker != nil {
