@@ -1,7 +1,7 @@
 // A whole driver module, whose machines are folders on the server's own machine. It isolates nothing.
 import { execFile } from 'node:child_process'
 import { existsSync } from 'node:fs'
-import { mkdir, readdir, readFile, rm, symlink, writeFile } from 'node:fs/promises'
+import { mkdir, readdir, readFile, realpath, rename, rm, symlink, writeFile } from 'node:fs/promises'
 import { machine } from 'node:os'
 import { basename, join } from 'node:path'
 import { createInterface } from 'node:readline'
@@ -25,9 +25,11 @@ function stateOf(binding: string) {
   return existsSync(at(binding, 'stopped')) ? 'stopped' : 'running'
 }
 
-function runGuest(binding: string, args: string[]) {
-  const env = { PATH: process.env.PATH, HOME: at(binding, 'home') }
-  return promisify(execFile)(at(binding, 'guest'), args, { cwd: at(binding), env })
+// The guest hands its variables to commands, so it gets none of ours but the PATH.
+const run = (cwd: string, program: string, ...args: string[]) => promisify(execFile)(program, args, { cwd, env: { PATH: process.env.PATH } })
+
+async function stopGuest(binding: string, folder = at(binding)) {
+  if (existsSync(join(folder, 'guest'))) await run(folder, './guest', '--guest', 'stop', at(binding, 'run'))
 }
 
 async function startGuest(binding: string, guest: Guest) {
@@ -36,25 +38,20 @@ async function startGuest(binding: string, guest: Guest) {
   await rm(at(binding, 'guest'), { force: true })
   await symlink(program.path, at(binding, 'guest')) // where a provider would upload it
   await writeFile(at(binding, 'orders'), guest.orders, { mode: 0o600 })
-  const { stdout } = await runGuest(binding, [...guest.args, 'orders'])
+  const { stdout } = await run(at(binding), './guest', ...guest.args, 'orders')
   await writeFile(at(binding, 'started'), stdout)
-}
-
-async function stop({ binding }: Bound) {
-  if (stateOf(binding) === 'gone') throw new Refusal('not_found', `there is no machine ${binding}`)
-  if (existsSync(at(binding, 'guest'))) await runGuest(binding, ['--guest', 'stop', 'run'])
-  await writeFile(at(binding, 'stopped'), '')
 }
 
 const methods: Record<string, ((params: never) => Promise<object | void>) | undefined> = {
   async describe(hello: { installation: string; state_dir: string }) {
-    root = join(hello.state_dir, hello.installation)
+    await mkdir(hello.state_dir, { recursive: true, mode: 0o700 })
+    root = join(await realpath(hello.state_dir), hello.installation)
     const isolation = { ok: false, why: "commands run as the server's user, on the server's machine" }
     return { protocol: 1, id: 'local', folder: 'workspace', listen: '127.0.0.1:0', capabilities: { isolation, stop: { ok: true } } }
   },
   async ping() {},
   async create({ name }: { name: string }) {
-    await mkdir(at(name, 'home'), { recursive: true, mode: 0o700 })
+    await mkdir(at(name), { recursive: true, mode: 0o700 })
     return { binding: name }
   },
   async open({ binding, wake, guest }: Bound & { wake?: boolean; guest?: Guest }) {
@@ -72,12 +69,18 @@ const methods: Record<string, ((params: never) => Promise<object | void>) | unde
     const names = existsSync(root) ? await readdir(root) : []
     return { machines: names.map((name) => ({ name, binding: name })) }
   },
-  stop,
+  async stop({ binding }: Bound) {
+    if (stateOf(binding) === 'gone') throw new Refusal('not_found', `there is no machine ${binding}`)
+    await stopGuest(binding)
+    await writeFile(at(binding, 'stopped'), '')
+  },
   async destroy({ binding }: Bound) {
-    if (stateOf(binding) === 'gone') return
-    await stop({ binding })
-    await promisify(execFile)('chmod', ['-R', 'u+rwX', at(binding)])
-    await rm(at(binding), { recursive: true })
+    const doomed = `${root}-${basename(binding)}` // so that it is gone at one stroke
+    if (existsSync(at(binding))) await rename(at(binding), doomed)
+    if (!existsSync(doomed)) return
+    await stopGuest(binding, doomed)
+    await run(doomed, 'chmod', '-R', 'u+rwX', '.').catch(() => {}) // rm says so, if that mattered
+    await rm(doomed, { recursive: true, force: true })
   },
 }
 

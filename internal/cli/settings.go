@@ -19,7 +19,7 @@ type serverFlags struct {
 
 func (f *serverFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.config, "config", "", "the settings `file` (default "+config.FileName+" in the data folder, if it exists)")
-	cmd.Flags().StringVar(&f.driver, "driver", "", "the `driver`: native (the default), or process, which isolates nothing")
+	cmd.Flags().StringVar(&f.driver, "driver", "", "the `driver`, as sandlot driver ls lists them (default from the settings)")
 	_ = cmd.MarkFlagFilename("config", "toml")
 }
 

@@ -117,6 +117,9 @@ func expected(key toml.Key) string {
 		if t = fieldType(t, name); t == nil {
 			return ""
 		}
+		if t.Kind() == reflect.Pointer {
+			t = t.Elem()
+		}
 	}
 	return map[reflect.Kind]string{
 		reflect.Bool:    "true or false",

@@ -74,8 +74,14 @@ func (d *Driver) Clone(ctx context.Context, checkpoint, sandbox string) error {
 
 // abandon parts a sandbox from its machine, even if the provider doesn't answer.
 func (d *Driver) abandon(ctx context.Context, sandbox string) error {
-	defer d.tidySoon()
-	return d.forget(ctx, sandbox)
+	m, err := d.opts.DB.Machine(ctx, d.name, sandbox)
+	if err == nil {
+		err = d.forget(ctx, sandbox)
+	}
+	if err == nil && d.destroy(ctx, m.Binding) != nil {
+		d.tidySoon()
+	}
+	return unlessMissing(err)
 }
 
 func (d *Driver) hasVolume(ctx context.Context, sandbox string) (bool, error) {
@@ -87,6 +93,7 @@ func (d *Driver) hasVolume(ctx context.Context, sandbox string) (bool, error) {
 
 // RemoveCheckpoint implements driver.Checkpointer.
 func (d *Driver) RemoveCheckpoint(ctx context.Context, checkpoint string) error {
+	defer d.tryRemovingUnclaimed(ctx)
 	return errors.Join(d.release(ctx, checkpoint), d.tars.RemoveCheckpoint(ctx, checkpoint))
 }
 

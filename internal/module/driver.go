@@ -134,6 +134,7 @@ func (d *Driver) Close() error {
 	d.end()
 	d.mu.Unlock()
 	d.working.Wait()
+	d.tryRemovingUnclaimed(context.Background())
 	d.module.Close()
 	return nil
 }

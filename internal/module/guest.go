@@ -98,8 +98,11 @@ func (d *Driver) wake(ctx context.Context, binding, instance string, guest *modu
 func (d *Driver) guest(instance string, awaitVolume bool) *module.Guest {
 	described := d.module.Description()
 	orders := tenant.Orders{
-		Instance: instance, Hosted: true, Proxy: true, Workspace: described.Folder, Run: runFolder, AwaitVolume: awaitVolume,
+		Instance: instance, Hosted: true, Proxy: true, Workspace: described.Folder, Home: "home", Run: runFolder, AwaitVolume: awaitVolume,
 		Listen: cmp.Or(described.Listen, ":"+strconv.Itoa(d.terms.Port)), Key: d.opts.Keys.GuestKey(instance),
+	}
+	if d.can.Isolation.OK { // or else the account's home is somebody's real one, which a restore would empty
+		orders.Home = "~"
 	}
 	return &module.Guest{Programs: d.guests, Args: tenant.Args(tenant.Start), Orders: orders.Encode()}
 }

@@ -132,6 +132,7 @@ func (d *Driver) RemoveVolume(ctx context.Context, sandbox string) error {
 		if unlessMissing(err) != nil {
 			return err
 		}
+		defer d.tryRemovingUnclaimed(ctx)
 		return errors.Join(d.tars.Forget(ctx, sandbox), d.release(ctx, sandbox))
 	})
 }

@@ -55,7 +55,7 @@ func (d *Driver) occupy(ctx context.Context, sandbox, instance string) (gate, er
 	case !isGone(err):
 		return nil, err
 	}
-	if err := d.forget(ctx, sandbox); err != nil {
+	if err := d.lose(ctx, m); err != nil {
 		return nil, err
 	}
 	if _, err := d.opts.DB.SnapshotClaim(ctx, d.name, sandbox); err == nil || pending { // a crash came between its copy and its end
@@ -128,6 +128,13 @@ func (d *Driver) status(ctx context.Context, binding string) (module.State, erro
 // put is synced, since a machine that has no record is destroyed.
 func (d *Driver) put(ctx context.Context, m store.Machine) error {
 	return d.opts.DB.WriteSynced(ctx, func(tx *store.Tx) error { return tx.PutMachine(ctx, m) })
+}
+
+// lose forgets a machine that has vanished. It is never destroyed if it comes back, as each would
+// after a spell with another account's credentials.
+func (d *Driver) lose(ctx context.Context, m store.Machine) error {
+	d.opts.Log.Warn("a sandbox's machine has vanished at the provider", "sandbox", m.Sandbox, "binding", m.Binding)
+	return d.opts.DB.WriteSynced(ctx, func(tx *store.Tx) error { return tx.LoseMachine(ctx, m) })
 }
 
 func (d *Driver) forget(ctx context.Context, sandbox string) error {

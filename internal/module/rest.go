@@ -23,8 +23,7 @@ func (d *Driver) rest(ctx context.Context, m store.Machine) error {
 		return d.discard(ctx, m)
 	}
 	if isGone(err) {
-		d.opts.Log.Warn("a sandbox's machine has vanished at the provider", "sandbox", m.Sandbox, "binding", m.Binding)
-		return d.forget(ctx, m.Sandbox)
+		return d.lose(ctx, m)
 	}
 	return err
 }

@@ -1,8 +1,10 @@
 package module
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -88,6 +90,9 @@ func (d *Driver) destroyOrphans(ctx context.Context, machines []store.Machine) e
 			if m, err := d.opts.DB.Machine(ctx, d.name, sandbox); m.Binding == found.Binding || unlessMissing(err) != nil {
 				return err
 			}
+			if lost, err := d.opts.DB.MachineWasLost(ctx, d.name, found.Binding); lost || err != nil {
+				return cmp.Or(err, fmt.Errorf("the machine %s had vanished, and is back; take its files at the provider, and delete it there", found.Name))
+			}
 			d.opts.Log.Info("destroying a machine that no sandbox owns", "name", found.Name)
 			return d.destroy(ctx, found.Binding)
 		}))
@@ -99,6 +104,15 @@ func (d *Driver) list(ctx context.Context) ([]module.Machine, error) {
 	var listing module.Listing
 	err := d.call(ctx, changeTimeout, module.MethodList, struct{}{}, &listing)
 	return listing.Machines, err
+}
+
+// tryRemovingUnclaimed is for those who expect files to be erased by now. What it can't do is left to keepTidy.
+func (d *Driver) tryRemovingUnclaimed(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, tidyGap)
+	defer cancel()
+	if d.removeUnclaimed(ctx) != nil {
+		d.tidySoon()
+	}
 }
 
 // removeUnclaimed may be refused for as long as a machine that came from the snapshot exists.

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -64,7 +65,7 @@ func openDriver(ctx context.Context, env driverEnv) (driver.Driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkNoOthersInstances(env.config.Driver, env.dir); err != nil {
+	if err := errors.Join(checkNoOthersInstances(env.config.Driver, env.dir), checkNoOtherModulesInstances(ctx, env)); err != nil {
 		return nil, err
 	}
 	d, err := kind.open(ctx, env)

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"maps"
 	"path/filepath"
@@ -10,7 +11,6 @@ import (
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/driver"
 	"github.com/sandlot/sandlot/internal/config"
-	"github.com/sandlot/sandlot/internal/keylock"
 	"github.com/sandlot/sandlot/internal/module"
 	"github.com/sandlot/sandlot/internal/module/host"
 	"github.com/sandlot/sandlot/internal/tenant/channel"
@@ -39,7 +39,7 @@ func openModuleDriver(ctx context.Context, env driverEnv) (driver.Driver, error)
 	opts := ModuleOptions(env.config, env.config.Driver, env.log)
 	opts.Installation = env.installation
 	d, err := module.Open(ctx, module.Options{
-		Options: opts, DB: env.db, Blobs: env.blobs, Keys: channel.Keyring(env.key.DeriveAll(channel.Purpose)), Locks: &keylock.Locks{},
+		Options: opts, DB: env.db, Blobs: env.blobs, Keys: channel.Keyring(env.key.DeriveAll(channel.Purpose)), Locks: env.db.Locks("machine"),
 	})
 	if err != nil {
 		return nil, err
@@ -48,6 +48,17 @@ func openModuleDriver(ctx context.Context, env driverEnv) (driver.Driver, error)
 		env.log.Warn("sandboxes aren't isolated: " + isolation.Why)
 	}
 	return d, nil
+}
+
+// checkNoOtherModulesInstances keeps a server from leaving machines to run at a provider.
+func checkNoOtherModulesInstances(ctx context.Context, env driverEnv) error {
+	busy, err := env.db.BusyDrivers(ctx)
+	for _, name := range busy {
+		if name != env.config.Driver {
+			return fmt.Errorf("the module %s still has instances; serve with --driver %[1]s and stop its sandboxes first", name)
+		}
+	}
+	return err
 }
 
 func examineModuleDriver(ctx context.Context, c config.Config, _ string) []api.Check {

@@ -43,6 +43,24 @@ func (tx *Tx) DeleteMachine(ctx context.Context, driver, sandbox string) error {
 	return tx.exec(ctx, `DELETE FROM machines WHERE driver = $1 AND id = $2`, driver, sandbox)
 }
 
+// LoseMachine forgets one that its provider says is gone, and notes that it once had a sandbox's files.
+func (tx *Tx) LoseMachine(ctx context.Context, m Machine) error {
+	if err := tx.exec(ctx, `INSERT INTO lost_machines (driver, binding) VALUES ($1, $2) ON CONFLICT DO NOTHING`, m.Driver, m.Binding); err != nil {
+		return err
+	}
+	return tx.DeleteMachine(ctx, m.Driver, m.Sandbox)
+}
+
+// MachineWasLost reports whether LoseMachine was told of a binding.
+func (r Reader) MachineWasLost(ctx context.Context, driver, binding string) (bool, error) {
+	return one(ctx, r, scalar[bool], `SELECT EXISTS (SELECT 1 FROM lost_machines WHERE driver = $1 AND binding = $2)`, driver, binding)
+}
+
+// BusyDrivers lists the modules that have an instance.
+func (r Reader) BusyDrivers(ctx context.Context) ([]string, error) {
+	return all(ctx, r, scalar[string], `SELECT DISTINCT driver FROM machines WHERE instance_id <> ''`)
+}
+
 // SnapshotClaim keeps a provider's snapshot for a checkpoint, or for a sandbox whose next machine starts from it.
 type SnapshotClaim struct {
 	ID         string

@@ -19,6 +19,7 @@ var protocolCases = []struct {
 }{
 	{"AnUnknownMethodIsRefused", anUnknownMethodIsRefused},
 	{"AMachineIsListedUntilItIsGone", aMachineIsListedUntilItIsGone},
+	{"AStoppedMachineIsNotWokenUnasked", aStoppedMachineIsNotWokenUnasked},
 	{"ARemovedCheckpointIsUnavailable", aRemovedCheckpointIsUnavailable},
 }
 
@@ -48,6 +49,26 @@ func aMachineIsListedUntilItIsGone(ctx context.Context, d *module.Driver) error 
 			present(false),
 			expect("opening a destroyed machine", d.Module().Call(ctx, protocol.MethodOpen, protocol.Open{Binding: machine.Binding, Terms: d.Terms(), Wake: true}, nil), protocol.CodeNotFound),
 		)
+	})
+}
+
+func aStoppedMachineIsNotWokenUnasked(ctx context.Context, d *module.Driver) error {
+	m := d.Module()
+	if !m.Description().Capabilities.Stop.OK {
+		return skip("the module doesn't declare stop")
+	}
+	return withMachine(ctx, d, protocol.Create{Name: newName()}, func(machine protocol.Bound) error {
+		var status protocol.Status
+		err := errors.Join(
+			m.Call(ctx, protocol.MethodStop, machine, nil),
+			m.Call(ctx, protocol.MethodStop, machine, nil),
+			expect("opening it", m.Call(ctx, protocol.MethodOpen, protocol.Open{Binding: machine.Binding, Terms: d.Terms()}, nil), protocol.CodeConflict),
+			m.Call(ctx, protocol.MethodStatus, machine, &status),
+		)
+		if status.State != protocol.Stopped && status.State != protocol.Paused {
+			err = errors.Join(err, fmt.Errorf("its state is %q", status.State))
+		}
+		return err
 	})
 }
 

@@ -25,7 +25,7 @@ func (r trial) across(t *testing.T, event func()) {
 func (r trial) aTaskOutlivesTheServer(t *testing.T) {
 	r.across(t, func() {
 		r.Kill()
-		r.Start()
+		r.Launch()
 	})
 }
 

@@ -24,7 +24,7 @@ const patience = 5 * time.Minute
 type Server struct {
 	*client.Client
 	URL, Token, Data string
-	// Settings is the file that each Start reads.
+	// Settings is the file that each Launch reads.
 	Settings string
 
 	t       *testing.T
@@ -39,15 +39,15 @@ func Serve(t *testing.T, settings string, env []string) *Server {
 	s := &Server{t: t, env: env, Data: filepath.Join(t.TempDir(), "data"), Settings: settingsFile(t, settings),
 		URL: fmt.Sprintf("http://127.%d.%d.%d:0", 1+rand.N(250), rand.N(250), 1+rand.N(250))}
 	must(t, os.Chmod(filepath.Dir(filepath.Dir(s.Data)), 0o755)) // for the native driver's own users
-	s.Start()
+	s.Launch()
 	t.Cleanup(s.cleanUp)
 	s.Token = s.read("admin.token")
 	s.Client = value(client.New(client.Config{URL: s.URL, Token: s.Token, ConfirmWithin: patience}))(t)
 	return s
 }
 
-// Start starts the server again, at the same address.
-func (s *Server) Start() {
+// Launch starts the server again, at the same address.
+func (s *Server) Launch() {
 	s.t.Helper()
 	s.process = Sandlot(s.t, s.env, "serve", "--data", s.Data, "--config", s.Settings, "--listen", strings.TrimPrefix(s.URL, "http://"))
 	s.process.Stderr, s.process.WaitDelay = s.t.Output(), time.Second
@@ -69,7 +69,7 @@ func (s *Server) Kill() {
 
 func (s *Server) cleanUp() {
 	if s.process == nil {
-		s.Start()
+		s.Launch()
 	}
 	s.purge()
 	_ = s.process.Process.Signal(syscall.SIGTERM)

@@ -9,6 +9,12 @@ CREATE TABLE machines (
 );
 CREATE INDEX machines_by_instance ON machines (instance_id);
 
+CREATE TABLE lost_machines (
+    driver  TEXT NOT NULL,
+    binding TEXT NOT NULL,
+    PRIMARY KEY (driver, binding)
+);
+
 CREATE TABLE machine_snapshots (
     driver    TEXT NOT NULL,
     reference TEXT NOT NULL,
