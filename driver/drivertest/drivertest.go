@@ -34,6 +34,8 @@ type testCase struct {
 func cases(reopen func(tester) driver.Driver) []testCase {
 	return []testCase{
 		{"RunsACommandAsTheUser", runsACommandAsTheUser},
+		{"FileCallsHaveTheUsersRights", fileCallsHaveTheUsersRights},
+		{"ATerminalsProcessCanBeListedAndStopped", aTerminalsProcessCanBeListedAndStopped},
 		{"OnlyTheVolumeSurvivesAnInstance", onlyTheVolumeSurvivesAnInstance},
 		{"RemovingAVolumeErasesIt", removingAVolumeErasesIt},
 		{"DestroyIsConfirmedAndRepeatable", destroyIsConfirmedAndRepeatable},
@@ -66,9 +68,17 @@ func cases(reopen func(tester) driver.Driver) []testCase {
 
 // Run runs the suite. Each call of open returns a new driver for the same installation, as a
 // server gets after a restart.
-func Run(t *testing.T, open func(*testing.T) driver.Driver) {
+func Run(t *testing.T, open func(*testing.T) driver.Driver) { RunExcept(t, open, nil) }
+
+// RunExcept is Run without some cases, each named with what the driver's documentation says instead.
+func RunExcept(t *testing.T, open func(*testing.T) driver.Driver, except map[string]string) {
 	d := open(t)
 	for _, c := range cases(func(t tester) driver.Driver { return open(t.(*testing.T)) }) {
-		t.Run(c.name, func(t *testing.T) { c.run(t, d) })
+		t.Run(c.name, func(t *testing.T) {
+			if why := except[c.name]; why != "" {
+				t.Skip(why)
+			}
+			c.run(t, d)
+		})
 	}
 }

@@ -35,6 +35,38 @@ func runsACommandAsTheUser(t tester, d driver.Driver) {
 	}
 }
 
+func fileCallsHaveTheUsersRights(t tester, d driver.Driver) {
+	b := start(t, d, driver.Spec{})
+	s, err := b.link.Open(t.Context(), wire.OpWrite, wire.Write{Path: api.WorkspaceDir + "/new/f", Size: wire.UnknownSize})
+	must(t, err)
+	defer s.Close()
+	must(t, s.Recv(&wire.None{}))
+	must(t, s.SendBody(strings.NewReader("text")))
+	must(t, s.Recv(&wire.Written{}))
+	b.expect(`[ -O new ] && [ -O new/f ] && [ -G new/f ] && cat new/f && ln -s new/f link`, "text")
+	must(t, b.link.Call(t.Context(), wire.OpRead, wire.Read{Path: "link"}, &wire.Reading{}))
+	if d.Capabilities().Shield.OK {
+		b.expect(`chmod 0 new/f`, "")
+		if err := b.link.Call(t.Context(), wire.OpRead, wire.Read{Path: "link"}, &wire.Reading{}); api.CodeOf(err) != api.CodeForbidden {
+			t.Errorf("reading a file that the user may not gave %v", err)
+		}
+	}
+}
+
+func aTerminalsProcessCanBeListedAndStopped(t tester, d driver.Driver) {
+	b := start(t, d, driver.Spec{})
+	j := b.begin(wire.Spec{Script: `[ -t 0 ] && echo up && exec sleep 300`, Terminal: &api.TerminalSize{Rows: 24, Cols: 80}}).until("up")
+	var list api.Processes
+	must(t, b.link.Call(t.Context(), wire.OpProcesses, wire.None{}, &list))
+	if len(list.Items) != 1 || list.Items[0].CommandID != j.id {
+		t.Fatalf("the processes are %+v", list.Items)
+	}
+	must(t, b.link.Call(t.Context(), wire.OpStopProcess, list.Items[0].PID, nil))
+	if j.wait(); j.exit.Code != 143 {
+		t.Errorf("the stopped process gave %+v", *j.exit)
+	}
+}
+
 func onlyTheVolumeSurvivesAnInstance(t tester, d driver.Driver) {
 	first := start(t, d, driver.Spec{})
 	first.expect(`echo a >f; echo b >~/f; echo c >`+tmp+`/f; sleep 300 >/dev/null &`, "")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
+	"slices"
 
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/mount"
@@ -67,6 +68,9 @@ func (d *Driver) instanceBox(spec driver.Spec, image string, volume volumeState)
 	host.Runtime, host.ReadonlyRootfs = d.runtimeOf(spec), spec.Hardened
 	// The guest can't write these to a read-only root. It answers lookups at any address.
 	host.DNS, host.ExtraHosts = []netip.Addr{netip.MustParseAddr("192.0.2.53")}, []string{spec.Sandbox + ":127.0.1.1"}
+	if d.isGVisor(host.Runtime) { // which shows the limit that marks a command's tree in no other way
+		host.CapAdd = append(slices.Clip(host.CapAdd), "SYS_RESOURCE")
+	}
 	host.Resources = limits(spec.Resources, d.isGVisor(host.Runtime))
 	// The folders in memory stay below its limit, or filling them would leave no room for the rm that empties them.
 	memory := cmp.Or(spec.Resources.MemoryMB, unlimitedMemoryMB) << 20

@@ -46,8 +46,12 @@ func (w *Workload) Places() places.Places {
 // descendants picks the workload of a guest on a Host.
 func (h *Host) descendants() lineage.Selector {
 	guest := os.Getpid()
-	return func(p lineage.Process) bool { return p.Parent == guest || p.Mark.Family() == h.Family }
+	return func(p lineage.Process) bool { return p.Parent == guest || p.Mark.Family() == h.Family && !fromOutside(p) }
 }
+
+// fromOutside reports whether a container's engine started the process, as it does a relay. Under
+// gVisor such a one shares the guest's limits, and so its mark.
+func fromOutside(p lineage.Process) bool { return p.Parent == 0 }
 
 // Descendants returns the pids of the workload of a guest on a Host, lowest first.
 func (w *Workload) Descendants() []int { return pidsOf(w.opts.Host.descendants()) }
@@ -105,7 +109,7 @@ func (w *Workload) newMarkedTree(lead *Process) (tree, error) {
 }
 
 func (t *markedTree) picks(p lineage.Process) bool {
-	return p.Mark == t.mark || p.PID == t.lead.PID && !t.lead.HasExited()
+	return p.Mark == t.mark && !fromOutside(p) || p.PID == t.lead.PID && !t.lead.HasExited()
 }
 
 func (t *markedTree) members() []int { return pidsOf(t.picks) }

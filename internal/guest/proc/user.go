@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"errors"
 	"runtime"
 
 	"golang.org/x/sys/unix"
@@ -72,7 +73,9 @@ func AsRootFor(uid, gid int, fn func() error) error {
 
 // setFileIDs fails only for ids that aren't mapped, which root's and the user's always are.
 func setFileIDs(uid, gid int) (ok bool) {
-	_ = unix.Setfsgid(gid)
+	if errors.Is(unix.Setfsgid(gid), unix.ENOSYS) {
+		return setEffectiveIDs(uid, gid)
+	}
 	_ = unix.Setfsuid(uid)
 	if uid == gid && (uid == 0 || uid == api.UserID) {
 		return true
@@ -80,4 +83,15 @@ func setFileIDs(uid, gid int) (ok bool) {
 	nowGID, _ := unix.SetfsgidRetGid(-1) // neither call reports a failure
 	nowUID, _ := unix.SetfsuidRetUid(-1)
 	return nowUID == uid && nowGID == gid
+}
+
+// setEffectiveIDs serves under gVisor, which has no ids for files alone. The calls are raw, since
+// package unix would change every thread.
+func setEffectiveIDs(uid, gid int) (ok bool) {
+	set := func(call uintptr, id int) bool {
+		const unchanged = ^uintptr(0)
+		_, _, errno := unix.RawSyscall(call, unchanged, uintptr(id), unchanged)
+		return errno == 0
+	}
+	return set(unix.SYS_SETRESUID, 0) && set(unix.SYS_SETRESGID, gid) && set(unix.SYS_SETRESUID, uid)
 }

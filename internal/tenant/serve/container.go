@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -36,6 +37,11 @@ func (b *box) occupy() (*guest.Guest, error) {
 		return nil, err
 	}
 	confine.DeafenGuest()
+	if b.privileged {
+		if err := syscall.Setgroups(nil); err != nil { // or file calls would have the rights of root's groups
+			return nil, fmt.Errorf("leaving root's groups: %w", err)
+		}
+	}
 	egress, unredirected := b.openNetwork()
 	if b.privileged && !b.Building {
 		if err := errors.Join(b.outfitImage(), b.giveFolders()); err != nil {

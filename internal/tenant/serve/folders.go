@@ -13,6 +13,7 @@ import (
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/guest/places"
+	"github.com/sandlot/sandlot/internal/tenant"
 )
 
 // makeFolders finds the sandbox's folders, and makes those that are missing.
@@ -22,6 +23,9 @@ func (b *box) makeFolders() (err error) {
 		usual.Home, usual.Run, private = os.Getenv("HOME"), filepath.Join(os.TempDir(), "sandlot-"+b.Instance), 0o700
 	}
 	b.at = places.Places{Workspace: cmp.Or(b.Workspace, usual.Workspace), Home: cmp.Or(b.Home, usual.Home), Run: cmp.Or(b.Run, usual.Run)}
+	if b.Home == tenant.OwnHome {
+		b.at.Home = usual.Home
+	}
 	if b.at.Home == "" {
 		return errors.New("the orders name no home folder, and neither does $HOME")
 	}

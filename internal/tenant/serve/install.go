@@ -63,7 +63,7 @@ func seed(folder, image string) error {
 		return err
 	}
 	draft := folder + ".new"
-	if err := errors.Join(volume.Erase(draft), os.Mkdir(draft, 0o755)); err != nil {
+	if err := errors.Join(volume.Erase(draft), os.Mkdir(draft, 0o755), os.Chmod(draft, 0o755)); err != nil { // without a claim's setgid bit
 		return err
 	}
 	if from, err := os.OpenRoot(image); err == nil { // most images have none

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"syscall"
+	"time"
 
 	"github.com/sandlot/sandlot/internal/guest"
 	"github.com/sandlot/sandlot/internal/guest/confine"
@@ -17,6 +19,9 @@ import (
 	"github.com/sandlot/sandlot/internal/tenant"
 	"github.com/sandlot/sandlot/internal/tenant/channel"
 )
+
+// portWait is for the kernel to close the listener of a guest that has just been killed.
+const portWait = 5 * time.Second
 
 // box is a guest's orders, and what it has made of them.
 type box struct {
@@ -88,6 +93,10 @@ func (b *box) serveChannel(g *guest.Guest) error {
 		return err
 	}
 	listener, err := net.Listen("tcp", b.Listen)
+	for began := time.Now(); errors.Is(err, syscall.EADDRINUSE) && time.Since(began) < portWait; {
+		time.Sleep(stopRetry)
+		listener, err = net.Listen("tcp", b.Listen)
+	}
 	if err != nil {
 		return fmt.Errorf("listening for the server: %w", err)
 	}
