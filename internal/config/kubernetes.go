@@ -17,6 +17,8 @@ type Kubernetes struct {
 	Kubeconfig string `toml:"kubeconfig"` // empty for $KUBECONFIG, ~/.kube/config, or the Pod's service account
 	Context    string `toml:"context"`
 	Namespace  string `toml:"namespace"` // empty for the context's
+	// NamespaceUID accepts that namespace and no other, wherever the volumes were before.
+	NamespaceUID string `toml:"namespace_uid"`
 
 	Image            string   `toml:"image"`       // of a sandbox that names none
 	GuestImage       string   `toml:"guest_image"` // has sandlot-guest on its PATH

@@ -35,6 +35,7 @@ func (d *Driver) rights() []right {
 		{cluster.Claims, "", "create delete get list watch"},
 		{cluster.Policies, "", "create delete patch"},
 		{cluster.Events, "", "list"},
+		{cluster.Namespaces, "", "get"},
 	}
 	if d.streams() {
 		rights = append(rights, right{cluster.Pods, "attach", "create get"})

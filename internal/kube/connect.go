@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/backoff"
 	"github.com/sandlot/sandlot/internal/kube/cluster"
 	"github.com/sandlot/sandlot/internal/tenant"
 	"github.com/sandlot/sandlot/internal/tenant/dial"
@@ -44,7 +45,7 @@ func (d *Driver) dial(ctx context.Context, p pod) (net.Conn, error) {
 // it. The server then asks after the instance at once. If only the kubelet is down, it reconnects.
 func (d *Driver) watchNodes(ctx context.Context) {
 	doubted := map[string]bool{} // by UID
-	err := cluster.Until(ctx, d.cluster, cluster.Pods, d.ours(), func(pods map[string]pod) bool {
+	notice := func(pods map[string]pod) bool {
 		before := doubted
 		doubted = map[string]bool{}
 		for _, p := range pods {
@@ -55,9 +56,11 @@ func (d *Driver) watchNodes(ctx context.Context) {
 			}
 		}
 		return false
-	})
-	if ctx.Err() == nil {
-		d.opts.Log.Error("Pods can't be watched, so a lost node will be noticed late", "error", err)
+	}
+	for retry := (backoff.Backoff{}); ctx.Err() == nil; retry.Wait(ctx) { // credentials may be renewed
+		if err := cluster.Until(ctx, d.cluster, cluster.Pods, d.ours(), notice); ctx.Err() == nil {
+			d.opts.Log.Warn("Pods can't be watched, so a lost node will be noticed late", "error", err)
+		}
 	}
 }
 

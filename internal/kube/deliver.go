@@ -59,7 +59,7 @@ func (d *Driver) findGuest() (string, error) {
 	return program.Find(d.opts.Guest, cmp.Or(d.opts.NodeSelector[labelArch], runtime.GOARCH))
 }
 
-func (d *Driver) checkGuest() (err error) {
+func (d *Driver) checkGuest(context.Context) (err error) {
 	if d.streams() {
 		_, err = d.findGuest()
 	}

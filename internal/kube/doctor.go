@@ -32,7 +32,7 @@ func Doctor(ctx context.Context, opts Options) []api.Check {
 	checks := []api.Check{
 		finding("cluster", fmt.Sprintf("Kubernetes %s at %s, namespace %s", version, d.cluster.Server.Host, d.cluster.Namespace), nil),
 		finding("permissions", "it has all that the driver needs", d.checkRights(ctx)),
-		finding("guest", guest, d.checkGuest()),
+		finding("guest", guest, d.checkGuest(ctx)),
 		finding("admission", "the namespace admits a sandbox's Pod and claim", d.checkAdmission(ctx)),
 	}
 	if slices.ContainsFunc(checks, func(c api.Check) bool { return !c.OK }) {

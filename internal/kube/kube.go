@@ -11,6 +11,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sandlot/sandlot/driver"
@@ -44,9 +45,11 @@ type Driver struct {
 	*stow.Store
 	opts    Options
 	cluster *cluster.Client
-	site    string
 	visits  keylock.Locks // by sandbox
 	links   links
+
+	site         string
+	siteRecorded atomic.Bool
 
 	stopWatching context.CancelFunc
 	watching     sync.WaitGroup
@@ -61,14 +64,10 @@ func New(ctx context.Context, opts Options) (*Driver, error) {
 	if _, err := d.checkVersion(ctx); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(d.checkGuest(), d.checkRights(ctx)); err != nil {
-		return nil, err
-	}
-	if err := d.checkAdmission(ctx); err != nil {
-		return nil, err
-	}
-	if err := d.confine(ctx); err != nil {
-		return nil, err
+	for _, step := range []func(context.Context) error{d.checkGuest, d.checkRights, d.checkSite, d.checkAdmission, d.confine} {
+		if err := step(ctx); err != nil {
+			return nil, err
+		}
 	}
 	ctx, d.stopWatching = context.WithCancel(context.WithoutCancel(ctx))
 	d.watching.Go(func() { d.watchNodes(ctx) })
@@ -87,9 +86,6 @@ func newDriver(opts Options) (*Driver, error) {
 
 // Name returns Name.
 func (*Driver) Name() string { return Name }
-
-// Site is the same for drivers that see the same Pods, by whichever address they reach the cluster.
-func (d *Driver) Site() string { return d.site }
 
 // Close leaves the Pods running, and their NetworkPolicy in place.
 func (d *Driver) Close() error {

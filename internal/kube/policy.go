@@ -31,7 +31,6 @@ func (d *Driver) confine(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.site = fmt.Sprintf("the namespace %s, with the NetworkPolicy %s", d.cluster.Namespace, sealed.UID)
 	if d.opts.AllowUnenforcedNetworkPolicy {
 		d.opts.Log.Warn(unenforcedWarning)
 		return nil

@@ -20,6 +20,9 @@ func (d *Driver) Start(ctx context.Context, spec driver.Spec) error {
 	if err := d.Check(spec); err != nil {
 		return err
 	}
+	if err := d.recordSite(ctx); err != nil {
+		return err
+	}
 	pending, err := d.Pending(ctx, spec.Sandbox)
 	if err != nil {
 		return err

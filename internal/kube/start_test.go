@@ -42,6 +42,9 @@ func TestTwoInstancesNeverShareAVolume(t *testing.T) {
 	}
 	first := newSpec(t, d, driver.Spec{})
 	must(t, d.Start(t.Context(), first))
+	if _, err := opts.Blobs.Size(t.Context(), siteKey); err != nil {
+		t.Errorf("nothing says where the volume is: %v", err)
+	}
 	firstPod, _, err := d.find(t.Context(), first.Instance)
 	must(t, err)
 
@@ -145,4 +148,21 @@ func TestSettingsThatTheClusterRefusesStopTheDriver(t *testing.T) {
 	if err := d.Start(t.Context(), newSpec(t, d, driver.Spec{})); api.CodeOf(err) != api.CodeExhausted {
 		t.Errorf("a start beyond the quota gave %v", err)
 	}
+}
+
+func TestAnotherNamespaceThanTheVolumesIsRefused(t *testing.T) {
+	t.Parallel()
+	home, elsewhere := newOptions(t), newOptions(t)
+	elsewhere.Installation, elsewhere.Blobs = home.Installation, home.Blobs
+	open(t, elsewhere) // which makes no volume
+	must(t, open(t, home).recordSite(t.Context()))
+
+	uid := kubectl(t, elsewhere, "get", "namespace", elsewhere.Namespace, "--output=jsonpath={.metadata.uid}")
+	_, err := New(t.Context(), elsewhere)
+	expectError(t, err, "volumes are in the namespace "+home.Namespace, `kubernetes.namespace_uid = "`+uid)
+
+	home.NamespaceUID, elsewhere.NamespaceUID = uid, uid
+	open(t, elsewhere)
+	_, err = New(t.Context(), home)
+	expectError(t, err, "kubernetes.namespace_uid is "+uid)
 }

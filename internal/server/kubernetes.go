@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"log/slog"
 
 	"github.com/sandlot/sandlot/api"
@@ -13,6 +14,9 @@ import (
 )
 
 func openKubernetesDriver(ctx context.Context, env driverEnv) (driver.Driver, error) {
+	if env.config.Browser.Enabled {
+		return nil, errors.New("browser.enabled: the browser is the server's own Chromium, which can't run in a Pod; turn it off, or use the native driver")
+	}
 	return kube.New(ctx, kube.Options{
 		Kubernetes: env.config.Kubernetes, Installation: env.installation, AllowRoot: env.config.Sandbox.AllowRoot, AutoPull: env.config.Images.AutoPull,
 		Keys: channel.Keyring(env.key.DeriveAll(channel.Purpose)), Blobs: env.blobs, Log: env.log,

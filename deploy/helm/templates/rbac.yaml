@@ -24,6 +24,9 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [list] # for why a Pod doesn't start
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [get] # this one's UID, to notice a wrong cluster
   {{- if not (dig "kubernetes" "guest_image" "the chart's" .Values.settings) }}
   - apiGroups: [""]
     resources: [pods/attach]

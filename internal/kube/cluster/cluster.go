@@ -1,7 +1,7 @@
 // Package cluster is a client of one Kubernetes namespace.
 //
 // It takes credentials and transport from client-go, and speaks JSON itself. The typed clientset
-// would triple the packages that sandlot links and initialises, for four kinds of object.
+// would have sandlot link and initialise hundreds of packages, for five kinds of object.
 package cluster
 
 import (

@@ -13,10 +13,11 @@ type Kind struct{ Group, Resource string }
 
 // The kinds that Sandlot uses.
 var (
-	Pods     = Kind{Resource: "pods"}
-	Claims   = Kind{Resource: "persistentvolumeclaims"}
-	Events   = Kind{Resource: "events"}
-	Policies = Kind{Group: "networking.k8s.io", Resource: "networkpolicies"}
+	Pods       = Kind{Resource: "pods"}
+	Claims     = Kind{Resource: "persistentvolumeclaims"}
+	Namespaces = Kind{Resource: "namespaces"}
+	Events     = Kind{Resource: "events"}
+	Policies   = Kind{Group: "networking.k8s.io", Resource: "networkpolicies"}
 )
 
 // Object is a manifest, or a part of one.
@@ -89,6 +90,13 @@ func (c *Client) Allowed(ctx context.Context, verb string, kind Kind, subresourc
 		}},
 	}, &review)
 	return review.Status.Allowed, err
+}
+
+// NamespaceUID tells the namespace from every other, in any cluster and at any time.
+func (c *Client) NamespaceUID(ctx context.Context) (string, error) {
+	var namespace struct{ Metadata Meta }
+	err := c.call(ctx, http.MethodGet, c.Server.JoinPath("api/v1", Namespaces.Resource, c.Namespace).String(), "", nil, &namespace)
+	return namespace.Metadata.UID, err
 }
 
 // Version returns the API server's, such as v1.34.1.
