@@ -34,7 +34,9 @@ func TestArtifacts(t *testing.T) {
 	}
 
 	// An upload that is cut, by its caller or by a kill, is never shown, and leaves nothing.
-	blobs := func() int { return len(value(os.ReadDir(filepath.Join(s.Data, "blobs", "artifacts")))(t)) }
+	blobs := func() int {
+		return len(namesIn(filepath.Join(s.Data, "blobs", "artifacts"))) + len(namesIn(filepath.Join(s.Data, "blobs", ".drafts", "artifacts")))
+	}
 	before := blobs()
 	for _, cut := range []func(){func() {}, func() { s.kill(); s.start() }} {
 		body, feed := io.Pipe()

@@ -6,13 +6,15 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/sandlot/sandlot/internal/platform"
 )
 
 // WriteFile is Write for a file that will never change. A Folder on the same file system takes a
 // link to it, and so no more room.
 func WriteFile(ctx context.Context, s Store, key, path string) error {
 	if f, ok := asFolder(s); ok && os.MkdirAll(filepath.Dir(f.path(key)), 0o700) == nil && os.Link(path, f.path(key)) == nil {
-		return errors.Join(syncPath(f.path(key)), f.syncFolders(filepath.Dir(f.path(key))))
+		return errors.Join(platform.Sync(f.path(key)), f.syncFolders(filepath.Dir(f.path(key))))
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -40,6 +42,19 @@ func ReadFile(ctx context.Context, s Store, key, path string) error {
 		err = file.Sync()
 	}
 	return errors.Join(err, file.Close())
+}
+
+// Copy copies an object, within a store or to another.
+func Copy(ctx context.Context, from Store, fromKey string, to Store, toKey string) error {
+	if f, ok := asFolder(from); ok {
+		return WriteFile(ctx, to, toKey, f.path(fromKey))
+	}
+	content, err := from.Open(ctx, fromKey)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	return to.Write(ctx, toKey, content)
 }
 
 func asFolder(s Store) (Folder, bool) {

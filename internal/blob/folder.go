@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/sandlot/sandlot/internal/platform"
 )
 
 // Folder is a Store in the folder at this path.
@@ -68,7 +70,7 @@ func (f Folder) Sync(_ context.Context, prefix string) error {
 	}
 	errs := []error{err}
 	for _, entry := range entries {
-		errs = append(errs, syncPath(filepath.Join(f.path(prefix), entry.Name())))
+		errs = append(errs, platform.Sync(filepath.Join(f.path(prefix), entry.Name())))
 	}
 	return errors.Join(append(errs, f.syncFolders(f.path(prefix)))...)
 }
@@ -76,17 +78,9 @@ func (f Folder) Sync(_ context.Context, prefix string) error {
 // syncFolders syncs a folder, and those above it within the store.
 func (f Folder) syncFolders(dir string) (err error) {
 	for ; len(dir) >= len(f); dir = filepath.Dir(dir) {
-		err = errors.Join(err, syncPath(dir))
+		err = errors.Join(err, platform.Sync(dir))
 	}
 	return err
-}
-
-func syncPath(path string) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(file.Sync(), file.Close())
 }
 
 // Delete implements Store.

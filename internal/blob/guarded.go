@@ -58,25 +58,13 @@ func (g Guarded) spare(ctx context.Context, key string, holds map[string]notice)
 		}
 		for id, n := range holds {
 			if n.needs(o) && (folder == key || o.Key == key) {
-				if err := duplicate(ctx, g.Store, o.Key, spares+"/"+id+"/"+o.Key); err != nil && !errors.Is(err, fs.ErrNotExist) {
+				if err := Copy(ctx, g.Store, o.Key, g.Store, spares+"/"+id+"/"+o.Key); err != nil && !errors.Is(err, fs.ErrNotExist) {
 					return err
 				}
 			}
 		}
 	}
 	return nil
-}
-
-func duplicate(ctx context.Context, s Store, from, to string) error {
-	if f, ok := s.(Folder); ok {
-		return WriteFile(ctx, f, to, f.path(from))
-	}
-	content, err := s.Open(ctx, from)
-	if err != nil {
-		return err
-	}
-	defer content.Close()
-	return s.Write(ctx, to, content)
 }
 
 // Tidy implements Store. It also removes what is left of holds that were never released.

@@ -9,6 +9,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/notify"
@@ -39,6 +40,8 @@ type Service struct {
 	busy     *store.Locks  // by id, while a checkpoint is made or erased, or awaits its forks' records
 	making   sync.Map      // by id, the context.CancelFunc that abandons the copy
 	erasable notify.Signal // after some files may have lost their last use
+
+	suspensions atomic.Int64 // of erasing, by backups
 
 	firstSweep sync.Once
 	cancel     context.CancelFunc

@@ -129,6 +129,11 @@ func (s *Service) eraseLocked(ctx context.Context, id string) error {
 	if erasable, err := s.db.IsCheckpointErasable(ctx, id); !erasable {
 		return err
 	}
+	if s.suspensions.Load() > 0 {
+		if c, err := s.db.Checkpoint(ctx, id); err != nil || c.State != store.CheckpointMaking { // no backup has one that was never ready
+			return err
+		}
+	}
 	storage, err := s.sandboxes.Checkpointer()
 	if err == nil {
 		err = storage.RemoveCheckpoint(ctx, id)

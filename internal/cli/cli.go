@@ -69,7 +69,7 @@ set SANDLOT_URL and SANDLOT_TOKEN. Sandlot's own failures exit with status 125.`
 	group("Events", a.eventsCommand(), a.webhookCommand())
 	group("People", a.workspaceCommand(), a.userCommand(), a.tokenCommand(), a.auditCommand())
 	group("Policy", a.quotaCommand(), a.variableCommand(), a.policyCommand())
-	group("Server", a.serveCommand(), a.consoleCommand(), a.doctorCommand(), a.driverCommand())
+	group("Server", a.serveCommand(), a.consoleCommand(), a.doctorCommand(), a.backupCommand(), a.migrateCommand(), a.driverCommand())
 	root.AddCommand(a.versionCommand())
 	addCompletion(root)
 	return root

@@ -3,6 +3,7 @@ package image
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -132,7 +133,7 @@ func (s *Service) Sweep(ctx context.Context, now time.Time) error {
 	if err := s.db.Write(ctx, func(tx *store.Tx) error { return tx.DropBuildSteps(ctx, "", now.Add(-stepRetention)) }); err != nil {
 		return err
 	}
-	return s.Reclaim(ctx)
+	return errors.Join(s.Reclaim(ctx), s.layers.SweepShared(ctx, now, s.wantedLayers(ctx)))
 }
 
 // Reclaim erases the content that nothing needs. The record goes first, and for good, so that no
@@ -141,7 +142,11 @@ func (s *Service) Reclaim(ctx context.Context) error {
 	if err := s.db.WriteSynced(ctx, func(tx *store.Tx) error { return tx.DropUnneededImages(ctx) }); err != nil {
 		return err
 	}
-	return s.layers.Sweep(func() (map[oci.Digest]bool, error) {
+	return s.layers.Sweep(s.wantedLayers(ctx))
+}
+
+func (s *Service) wantedLayers(ctx context.Context) func() (map[oci.Digest]bool, error) {
+	return func() (map[oci.Digest]bool, error) {
 		images, imagesErr := s.db.Images(ctx)
 		steps, stepsErr := s.db.BuildSteps(ctx)
 		wanted := map[oci.Digest]bool{}
@@ -154,5 +159,5 @@ func (s *Service) Reclaim(ctx context.Context) error {
 			wanted[step.Layer] = true
 		}
 		return wanted, cmp.Or(imagesErr, stepsErr)
-	})
+	}
 }

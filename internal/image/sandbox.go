@@ -124,6 +124,9 @@ func (s *Service) provision(ctx context.Context, sb store.Sandbox, spec *driver.
 		return err
 	}
 	img, err := s.imageOf(ctx, sb)
+	if err == nil {
+		err = s.layers.Fetch(ctx, img.Config.Layers...)
+	}
 	if err != nil {
 		return err
 	}
@@ -165,6 +168,9 @@ func (s *Service) probe(ctx context.Context, sb store.Sandbox) []api.Check {
 			checks = append(checks, api.Check{Name: "programs", Required: true, Detail: "unchecked: the image isn't here yet", Fix: "pull it first"})
 		}
 		return checks
+	}
+	if err == nil {
+		err = s.layers.Fetch(ctx, img.Config.Layers...)
 	}
 	checks := []api.Check{sandbox.Finding("image", name, err, fix)}
 	if err != nil {

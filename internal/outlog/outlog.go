@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/sandlot/sandlot/internal/blob"
@@ -59,7 +60,7 @@ func (l *Logs) EraseBefore(ctx context.Context, before time.Time) error {
 			return err
 		}
 		for _, c := range expired { // first, or a crash would leave segments that nothing names
-			if err := l.blobs.Delete(ctx, l.Of(c).prefix()); err != nil {
+			if err := l.Of(c).deleteSegments(ctx); err != nil {
 				return err
 			}
 		}
@@ -73,6 +74,15 @@ func (l *Logs) EraseBefore(ctx context.Context, before time.Time) error {
 			return err
 		}
 	}
+}
+
+// deleteSegments spares the blob store a call for most logs, which have only a tail.
+func (l Log) deleteSegments(ctx context.Context) error {
+	chunks, err := l.db.Chunks(ctx, l.command)
+	if err != nil || !slices.ContainsFunc(chunks, func(c store.Chunk) bool { return c.Records == nil }) {
+		return err
+	}
+	return l.blobs.Delete(ctx, l.prefix())
 }
 
 func (l Log) prefix() string { return "logs/" + l.sandbox + "/" + l.command }

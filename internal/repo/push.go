@@ -65,8 +65,10 @@ func (s *Service) edit(ctx context.Context, id string, edit func(*store.Tx, *sto
 func (s *Service) publish(rp api.Repo, id string) <-chan error {
 	return s.detach(func(ctx context.Context) error {
 		unlock, err := s.pushing.Lock(ctx, id)
-		if err != nil {
+		if ctx.Err() != nil && err != nil {
 			return errStopping
+		} else if err != nil {
+			return err
 		}
 		defer unlock()
 		b, err := s.db.BranchByID(ctx, id)

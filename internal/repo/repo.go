@@ -65,9 +65,10 @@ type Service struct {
 	web    func() *upstream.Network // made on first use, as reading the system's roots is slow
 	routes func() *http.ServeMux
 
-	keeping, pushing keylock.Locks // by a branch's id: its objects and refs, and its push upstream
-	places           keylock.Locks // the few at which each sandbox's requests are served
-	requests         atomic.Uint64
+	keeping  keylock.Locks // by a branch's id, while this server adds to its objects and refs
+	pushing  *store.Locks  // by a branch's id, while any server pushes it upstream
+	places   keylock.Locks // the few at which each sandbox's requests are served
+	requests atomic.Uint64
 
 	nextSweep, nextBlobSweep time.Time
 
@@ -81,7 +82,7 @@ type Service struct {
 
 // New returns the service, which must be closed.
 func New(opts Options) *Service {
-	s := &Service{opts: opts, db: opts.DB, vault: vault.New(opts.DB, opts.Blobs, opts.Dir), mirrors: map[mirrorID]*follower{}}
+	s := &Service{opts: opts, db: opts.DB, pushing: opts.DB.Locks("push"), vault: vault.New(opts.DB, opts.Blobs, opts.Dir), mirrors: map[mirrorID]*follower{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.web = sync.OnceValue(func() *upstream.Network { return upstream.NewNetwork(opts.Roots) })
 	s.routes = sync.OnceValue(s.newRoutes)

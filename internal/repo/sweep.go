@@ -21,7 +21,7 @@ const (
 func (s *Service) Sweep(ctx context.Context, now time.Time) error {
 	pending, err := s.db.PendingBranches(ctx)
 	for _, b := range pending {
-		if rp, err := s.db.Repo(ctx, b.Repo); err == nil && !s.pushing.Held(b.ID) {
+		if rp, err := s.db.Repo(ctx, b.Repo); err == nil && !s.pushing.Held(ctx, b.ID) {
 			s.publish(rp, b.ID)
 		}
 	}

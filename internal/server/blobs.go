@@ -20,6 +20,11 @@ const (
 	// blobOwnerKey names the installation that a shared blob store belongs to.
 	blobOwnerKey = ".installation"
 
+	// blobPlaceFile, in the data folder, says which shared store the last server used.
+	blobPlaceFile = "blobs.place"
+	// blobArrivalKey names the installation that a migration is filling a store for, until a server uses it.
+	blobArrivalKey = ".migrating"
+
 	blobTidyInterval = time.Hour
 	longestBlobWrite = 24 * time.Hour
 )
@@ -55,16 +60,16 @@ func openBlobs(c config.Blobs, dir datadir.Dir) (blob.Guarded, error) {
 // each other's objects, and a change of settings would leave the old objects out of reach.
 func claimBlobs(ctx context.Context, o Options, dir datadir.Dir, installation string) (blob.Store, error) {
 	blobs, err := openBlobs(o.Config.Blobs, dir)
-	if err != nil {
+	if err := cmp.Or(err, refuseRetired(o.Config, dir)); err != nil {
 		return nil, err
 	}
-	place, note := blobPlace(o.Config.Blobs), dir.Path("blobs.place")
+	place, note := blobPlace(o.Config.Blobs), dir.Path(blobPlaceFile)
 	last, err := readLine(note)
 	if err != nil {
 		return nil, err
 	}
 	if place == "" && last != "" {
-		return nil, fmt.Errorf("this installation's blobs are in %s, and the settings have no [blobs]; put that back", last)
+		return nil, fmt.Errorf("this installation's blobs are in %s, and the settings have no [blobs]; put that back, or remove %s to do without them", last, note)
 	} else if place == "" {
 		return blobs, nil
 	}
@@ -83,7 +88,10 @@ func claimBlobs(ctx context.Context, o Options, dir datadir.Dir, installation st
 	case string(owner) != installation:
 		return nil, fmt.Errorf("the blobs in %s belong to installation %.40s, but this database is %s; use the database that goes with them, or another prefix or folder", place, owner, installation)
 	}
-	return blobs, writeLine(note, place)
+	if last == place {
+		return blobs, nil
+	}
+	return blobs, cmp.Or(blobs.Delete(ctx, blobArrivalKey), writeLine(note, place))
 }
 
 // requireNoBlobsLeft refuses a new, empty store if the installation has had another.

@@ -24,6 +24,9 @@ func (s *services) addImages() error {
 	if err != nil {
 		return fmt.Errorf("opening the images: %w", err)
 	}
+	if s.layers = layers; s.config.Database != "" && s.driver.Capabilities().Replicas.OK {
+		layers.Share(s.blobs)
+	}
 	s.Images, err = image.New(context.Background(), image.Options{
 		DB: s.db, Sandboxes: s.Sandboxes, Policy: s.Policy, Driver: s.driver, Layers: layers, Log: s.Log,
 		Default: c.Default, AutoPull: c.AutoPull, SharedRegistries: c.SharedRegistries,

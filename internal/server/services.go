@@ -25,6 +25,7 @@ import (
 	"github.com/sandlot/sandlot/internal/event"
 	"github.com/sandlot/sandlot/internal/files"
 	"github.com/sandlot/sandlot/internal/idempotency"
+	"github.com/sandlot/sandlot/internal/image/layer"
 	"github.com/sandlot/sandlot/internal/instructions"
 	"github.com/sandlot/sandlot/internal/metrics"
 	"github.com/sandlot/sandlot/internal/outlog"
@@ -49,6 +50,7 @@ type services struct {
 	epoch     int64
 	node      *cluster.Node // nil on SQLite
 	logs      *outlog.Logs
+	layers    *layer.Store
 	e2b       *e2b.Door
 	templates *template.Service
 
@@ -63,7 +65,7 @@ type services struct {
 func (s *services) extend() error {
 	s.Sandboxes.Extend(s.Sandboxes.HardenedMode())
 	for _, add := range []func() error{s.addBlobs, s.addConsole, s.addCheckpoints, s.addImages, s.addMounts, s.addEgress, s.addSecrets, s.addPreviews, s.addBrowser,
-		s.addRepos, s.addCheckouts, s.addWorktrees, s.addKnowledge, s.addInside, s.addMCP, s.addE2B, s.addPool} {
+		s.addRepos, s.addCheckouts, s.addWorktrees, s.addKnowledge, s.addInside, s.addBackup, s.addMCP, s.addE2B, s.addPool} {
 		if err := add(); err != nil {
 			return err
 		}

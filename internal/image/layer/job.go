@@ -53,8 +53,13 @@ func (j *Job) End() {
 	j.held, j.cleanUp = nil, nil
 }
 
-// Hold keeps a layer, and reports whether the store has it.
+// Hold keeps a layer, and reports whether the store has it, or could get it from another server.
 func (j *Job) Hold(id oci.Digest) bool {
+	return j.HoldHere(id) || j.store.fetch(context.Background(), id) == nil && j.HoldHere(id)
+}
+
+// HoldHere is Hold that gets nothing.
+func (j *Job) HoldHere(id oci.Digest) bool {
 	j.store.mu.Lock()
 	j.store.held[id]++
 	j.held = append(j.held, id)
@@ -66,7 +71,12 @@ func (j *Job) Hold(id oci.Digest) bool {
 // Add reads a layer's archive, which may be compressed, to its end, and holds the layer. Unless
 // want is empty it must have that digest, and isn't unpacked if the store has it.
 func (j *Job) Add(ctx context.Context, want oci.Digest, r io.Reader) (id oci.Digest, err error) {
-	if want != "" && j.Hold(want) {
+	defer func() {
+		if err == nil {
+			err = j.store.publish(ctx, id)
+		}
+	}()
+	if want != "" && j.HoldHere(want) {
 		_, err := j.read(ctx, want, r, func(io.Reader) error { return nil })
 		return want, err
 	}
@@ -77,7 +87,7 @@ func (j *Job) Add(ctx context.Context, want oci.Digest, r io.Reader) (id oci.Dig
 		size, err = unpack(archive, filepath.Join(draft, rootDir), j.meter, true)
 		return err
 	})
-	if err != nil || j.Hold(id) {
+	if err != nil || j.HoldHere(id) {
 		return id, err
 	}
 	return id, j.install(draft, id, size)
@@ -93,8 +103,11 @@ func (j *Job) AddFiles(ctx context.Context, r io.Reader) (id oci.Digest, err err
 		return "", err
 	}
 	id = oci.DigestOf([]byte(rand.Text()))
-	j.Hold(id)
-	return id, j.install(draft, id, size)
+	j.HoldHere(id)
+	if err := j.install(draft, id, size); err != nil {
+		return "", err
+	}
+	return id, j.store.publish(ctx, id)
 }
 
 // install makes a draft part of the store.

@@ -12,8 +12,10 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/sandlot/sandlot/internal/blob"
 	"github.com/sandlot/sandlot/internal/ident"
 	"github.com/sandlot/sandlot/internal/image/oci"
+	"github.com/sandlot/sandlot/internal/keylock"
 )
 
 const (
@@ -34,6 +36,9 @@ type Limits struct {
 type Store struct {
 	dir    string
 	limits Limits
+
+	shared   blob.Store // nil unless other servers need the layers
+	fetching keylock.Locks
 
 	mu   sync.Mutex
 	held map[oci.Digest]int // by jobs
