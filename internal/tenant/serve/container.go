@@ -36,12 +36,12 @@ func (b *box) occupy() (*guest.Guest, error) {
 	if err := confine.HideGuest(); err != nil {
 		return nil, err
 	}
-	confine.DeafenGuest()
 	if b.privileged {
 		if err := syscall.Setgroups(nil); err != nil { // or file calls would have the rights of root's groups
 			return nil, fmt.Errorf("leaving root's groups: %w", err)
 		}
 	}
+	confine.DeafenGuest() // after that call, which reaches the other threads by a signal
 	egress, unredirected := b.openNetwork()
 	if b.privileged && !b.Building {
 		if err := errors.Join(b.outfitImage(), b.giveFolders()); err != nil {
