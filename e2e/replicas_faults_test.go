@@ -171,7 +171,7 @@ func TestAReplicaThatStallsLosesItsLeasesAndJoinsAnew(t *testing.T) {
 	a, b := p.a, p.b
 	sb := b.create()
 	holder, fence := p.lease(sb)
-	task := b.background(sb, api.CommandRequest{Command: `i=0; until [ -e go ]; do seq $((i+1)) $((i+=5000)); sleep .1; done; echo $i >&2`}, "5000")
+	task := b.background(sb, api.CommandRequest{Command: `i=0; until [ -e /tmp/go ]; do seq $((i+1)) $((i+=5000)); sleep .1; done; echo $i >&2`}, "5000")
 
 	must(t, b.process.Process.Signal(syscall.SIGSTOP))
 	wake := sync.OnceFunc(func() { must(t, b.process.Process.Signal(syscall.SIGCONT)) })

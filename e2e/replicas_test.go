@@ -113,6 +113,17 @@ func TestAnyReplicaTakesAnyRequest(t *testing.T) {
 	}
 }
 
+func TestAnImageThatOneReplicaLoadedOutlivesItsDataFolder(t *testing.T) {
+	t.Parallel()
+	p := newPair(t, "")
+	needs(t, canTakeImages)
+	p.b.load(noteImage(t, "from afar"), "note")
+	p.b.stop()
+	must(t, os.RemoveAll(p.b.Data))
+	sb := p.a.create(api.SandboxSettings{Image: "note"})
+	p.a.expect(sb, "cat /note", "from afar")
+}
+
 func TestOneIdempotencyKeyOnTwoReplicasActsOnce(t *testing.T) {
 	t.Parallel()
 	p := newPair(t, "")

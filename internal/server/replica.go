@@ -53,8 +53,6 @@ func whyAlone(o Options, d driver.Driver) string {
 	switch caps := d.Capabilities(); {
 	case !caps.Replicas.OK:
 		return cmp.Or(caps.Replicas.Why, "the "+d.Name()+" driver doesn't allow for it")
-	case caps.Images.OK:
-		return fmt.Sprintf("the %s driver's images are in one server's data folder", d.Name())
 	case o.Config.Browser.Enabled:
 		return "a browser belongs to one server; leave out enabled under [browser]"
 	case o.Shared:

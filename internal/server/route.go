@@ -12,12 +12,12 @@ import (
 	"github.com/sandlot/sandlot/internal/store"
 )
 
-// locate returns the replica that has what a request needs in memory: a sandbox's holder, or for
-// MCP's sessions the oldest. It only chooses; whoever serves the request decides whether it may.
+// locate returns the replica that has what a request needs in memory: a sandbox's holder, or the
+// oldest. It only chooses; whoever serves the request decides whether it may.
 func (s *services) locate(req *http.Request) (store.Replica, bool) {
 	ctx := req.Context()
 	sandbox, named := s.e2b.SandboxNamedBy(req)
-	if !named && req.URL.Path == "/mcp" {
+	if !named && isLeaders(req.URL.Path) {
 		leader, err := s.node.Leader(ctx)
 		return leader, err == nil
 	}
@@ -29,6 +29,11 @@ func (s *services) locate(req *http.Request) (store.Replica, bool) {
 	}
 	lease, err := s.db.Lease(ctx, sandbox)
 	return lease.Holder, err == nil
+}
+
+// isLeaders reports whether a path is about MCP's sessions or the builds of E2B's templates, which stay on one replica.
+func isLeaders(path string) bool {
+	return path == "/mcp" || strings.HasPrefix(strings.TrimPrefix(strings.TrimPrefix(path, "/v2"), "/v3"), "/templates")
 }
 
 // sandboxInPath returns the id of the sandbox that a path of the API, or of E2B's, leads to, or "".

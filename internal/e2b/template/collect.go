@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/sandlot/sandlot/internal/store"
@@ -27,18 +26,12 @@ func (s *Service) Sweep(ctx context.Context, now time.Time) error {
 			}
 		}
 		for _, b := range building {
-			if err == nil && !s.hasJob(b.ID) {
+			if err == nil && !s.building.Held(ctx, b.ID) {
 				err = fail(ctx, tx, b, "", errInterrupted)
 			}
 		}
 		return err
 	})
-}
-
-func (s *Service) hasJob(build string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.ContainsFunc(s.jobs, func(j *job) bool { return j.build.ID == build })
 }
 
 // prune deletes a template's oldest builds without a tag. The image service erases their layers in time.

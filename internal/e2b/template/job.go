@@ -41,12 +41,18 @@ func (s *Service) Start(ctx context.Context, template, build string, recipe Reci
 		background, cancel := context.WithCancelCause(context.Background())
 		j := &job{Service: s, actor: actor, build: b, recipe: recipe, cancel: cancel}
 		j.log = &journal{write: func(lines []Line) { j.store(background, lines) }, build: b.ID, step: stepBase}
+		unlock, err := s.building.Lock(ctx, b.ID) // which nobody has for long while it is waiting
+		if err != nil {
+			return err
+		}
 		if err := j.enter(); err != nil {
+			unlock()
 			return err
 		}
 		tx.Finally(func(committed bool) {
 			go func() {
 				defer j.leave()
+				defer unlock()
 				if committed {
 					j.run(background)
 				}

@@ -49,6 +49,7 @@ type Service struct {
 	opts      Options
 	db        *store.DB
 	uploading keylock.Locks // by user
+	building  *store.Locks  // by build, for as long as its job lasts
 	ended     notify.Signal // after a job has left jobs
 	running   sync.WaitGroup
 
@@ -59,7 +60,8 @@ type Service struct {
 
 // New returns the service, once it has failed the builds that an earlier server left.
 func New(ctx context.Context, opts Options) (*Service, error) {
-	s := &Service{opts: opts, db: opts.DB}
+	s := &Service{opts: opts, db: opts.DB, building: opts.DB.Locks("build")}
+	s.db.Hear(store.NewsReplicas, func(ctx context.Context, _ string) { _ = s.Sweep(ctx, store.Now()) }) // or else the next one does
 	return s, s.Sweep(ctx, store.Now())
 }
 
