@@ -93,11 +93,11 @@ func startGuest(ctx context.Context, shell Shell, guest Guest) error {
 	if err := shell.Upload(ctx, orders, []byte(guest.Orders)); err != nil {
 		return fmt.Errorf("uploading the guest's orders: %w", err)
 	}
-	script += " &&"
-	for _, word := range slices.Concat([]string{path.Join(dir, "guest")}, guest.Args, []string{orders}) {
-		script += " " + quote(word)
+	command := slices.Concat([]string{path.Join(dir, "guest")}, guest.Args, []string{orders})
+	for i, word := range command {
+		command[i] = quote(word)
 	}
-	_, err = run(ctx, shell, "starting the guest", script)
+	_, err = run(ctx, shell, "starting the guest", script+" && "+strings.Join(command, " "))
 	return err
 }
 

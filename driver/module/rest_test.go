@@ -3,6 +3,7 @@ package module
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -37,9 +38,7 @@ func TestEachReplyGetsItsCode(t *testing.T) {
 			if got := req.URL.RequestURI() + " " + req.Header.Get("X-Key"); got != "/api/boxes/a%2Fb%3F?team=t k" {
 				t.Errorf("the request was %s", got)
 			}
-			for name, values := range c.header {
-				w.Header()[name] = values
-			}
+			maps.Copy(w.Header(), c.header)
 			w.WriteHeader(c.status)
 			fmt.Fprint(w, c.body)
 		}))

@@ -2,6 +2,7 @@
 package conform
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -45,10 +46,13 @@ func Check(ctx context.Context, opts host.Options, only *regexp.Regexp, report f
 		return false, err
 	}
 	defer d.Close()
+	if _, err := list(ctx, d); err != nil { // every case would fail the same way
+		return false, err
+	}
 
-	ok = true
+	ok, cases := true, 0
 	note := func(result drivertest.Result) {
-		ok = ok && result.Outcome != drivertest.Failed
+		ok, cases = ok && result.Outcome != drivertest.Failed, cases+1
 		report(result)
 	}
 	for _, c := range protocolCases {
@@ -57,6 +61,9 @@ func Check(ctx context.Context, opts host.Options, only *regexp.Regexp, report f
 		}
 	}
 	drivertest.Check(ctx, func() (driver.Driver, error) { return module.Open(ctx, shared) }, only, note)
+	if cases == 0 {
+		return false, cmp.Or(ctx.Err(), fmt.Errorf("no case's name matches %q", only))
+	}
 	note(try("NothingIsLeft", func() error {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
 		defer cancel()
