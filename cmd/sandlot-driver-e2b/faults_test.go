@@ -52,6 +52,11 @@ func flaky(t *testing.T, provider string) string {
 	return server.URL
 }
 
+// dashboard calls the provider behind the module's back.
+func dashboard(provider *moduletest.Server) module.REST {
+	return module.REST{URL: provider.URL, Header: http.Header{"X-API-Key": {api.E2BKey(provider.Token)}}}
+}
+
 func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -84,8 +89,7 @@ func TestMachinesAreMadeOnceAndOnOurTerms(t *testing.T) {
 			Lifecycle struct{ OnTimeout string }
 			Network   struct{ AllowPublicTraffic *bool }
 		}
-		e2b := module.REST{URL: provider.URL, Header: http.Header{"X-API-Key": {api.E2BKey(provider.Token)}}}
-		check(t, e2b.JSON(t.Context(), module.Call{Method: http.MethodGet, Path: "/sandboxes/" + machine.Binding}, &info))
+		check(t, dashboard(provider).JSON(t.Context(), module.Call{Method: http.MethodGet, Path: "/sandboxes/" + machine.Binding}, &info))
 		network, err := provider.Network(t.Context(), machine.Binding)
 		check(t, err)
 		if info.EndAt.Before(began.Add(time.Hour-time.Second)) || info.Lifecycle.OnTimeout != "pause" || info.Network.AllowPublicTraffic == nil || *info.Network.AllowPublicTraffic ||
@@ -100,6 +104,32 @@ func TestMachinesAreMadeOnceAndOnOurTerms(t *testing.T) {
 		check(t, m.Call(t.Context(), module.MethodOpen, module.Open{Binding: machine.Binding, Wake: true, Terms: terms}, nil))
 		expectTerms(terms.CloseNetwork)
 	}
+}
+
+func TestWhatTheProviderDoesByItselfLosesNoFiles(t *testing.T) {
+	t.Parallel()
+	provider := newProvider(t)
+	e2b := subject(provider.URL, provider)
+	s := moduletest.Serve(t, e2b.Settings(t), e2b.Env)
+	box, err := s.Create(t.Context(), api.SandboxSettings{})
+	check(t, err)
+	checkpoint, err := s.CreateCheckpoint(t.Context(), box.ID, api.CheckpointRequest{})
+	check(t, err)
+	s.Expect(t, box.ID, "echo later >file", "")
+	var machines, snapshots []struct{ SandboxID, SnapshotID string }
+	check(t, dashboard(provider).JSON(t.Context(), module.Call{Method: http.MethodGet, Path: "/v2/sandboxes"}, &machines))
+	check(t, dashboard(provider).JSON(t.Context(), module.Call{Method: http.MethodGet, Path: "/snapshots"}, &snapshots))
+
+	s.Kill()
+	check(t, dashboard(provider).JSON(t.Context(), module.Call{Method: http.MethodPost, Path: "/sandboxes/" + machines[0].SandboxID + "/pause"}, nil))
+	s.Launch()
+	s.Expect(t, box.ID, "cat file", "later")
+
+	check(t, dashboard(provider).JSON(t.Context(), module.Call{Method: http.MethodDelete, Path: "/templates/" + snapshots[0].SnapshotID}, nil))
+	if _, err := s.Restore(t.Context(), box.ID, checkpoint.ID); api.CodeOf(err) != api.CodeCheckpointUnavailable {
+		t.Errorf("a restore from a snapshot that is gone gave %v", err)
+	}
+	s.Expect(t, box.ID, "cat file", "later")
 }
 
 func TestAServerDoesNotCloseTheNetworkUnderAnOpenSandbox(t *testing.T) {

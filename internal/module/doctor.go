@@ -32,8 +32,8 @@ func Doctor(ctx context.Context, opts host.Options) []api.Check {
 	caps := Capabilities(described, opts.Module)
 	lifetime := driver.Supported()
 	if caps.MaxLifetime > 0 {
-		lifetime = driver.Support{Why: fmt.Sprintf("a sandbox is stopped %v after each start, with its files kept; "+
-			"if your plan allows more, set lifetime_ms under [modules.%s]", caps.MaxLifetime, described.ID)}
+		lifetime = driver.Support{Why: fmt.Sprintf("a sandbox is stopped %.0f minutes after each start, with its files kept; "+
+			"if your plan allows more, set lifetime_ms under [modules.%s]", caps.MaxLifetime.Minutes(), described.ID)}
 	}
 	return append(checks,
 		optional("isolation", "each sandbox has a machine of its own", caps.Isolation),

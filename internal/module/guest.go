@@ -102,7 +102,7 @@ func (d *Driver) guest(instance string, awaitVolume bool) *module.Guest {
 		Listen: cmp.Or(described.Listen, ":"+strconv.Itoa(d.terms.Port)), Key: d.opts.Keys.GuestKey(instance),
 	}
 	if d.can.Isolation.OK { // or else the account's home is somebody's real one, which a restore would empty
-		orders.Home = "~"
+		orders.Home = tenant.OwnHome
 	}
 	return &module.Guest{Programs: d.guests, Args: tenant.Args(tenant.Start), Orders: orders.Encode()}
 }

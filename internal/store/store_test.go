@@ -40,6 +40,7 @@ var suite = map[string]func(t *testing.T, open func() *store.DB){
 	"AMembershipIsOfOneWorkspace":           aMembershipIsOfOneWorkspace,
 	"AuditEntriesAreFilteredAndSwept":       auditEntriesAreFilteredAndSwept,
 	"UsersAndTokens":                        usersAndTokens,
+	"ASnapshotOutlastsItsLastClaim":         aSnapshotOutlastsItsLastClaim,
 	"SignInsAreBoundedInNumberAndTime":      signInsAreBoundedInNumberAndTime,
 }
 

@@ -23,7 +23,10 @@ import (
 	"github.com/sandlot/sandlot/internal/tenant/channel"
 )
 
-const cleanUpTimeout = 5 * time.Minute
+const (
+	lastCase       = "NothingIsLeft"
+	cleanUpTimeout = 5 * time.Minute
+)
 
 // Check reports each case whose name matches only, which may be nil. It is an installation of its
 // own, so it touches no server's machines, and it removes its own even if ctx ends.
@@ -52,6 +55,9 @@ func Check(ctx context.Context, opts host.Options, only *regexp.Regexp, report f
 
 	ok, cases := true, 0
 	note := func(result drivertest.Result) {
+		if ctx.Err() != nil && result.Name != lastCase {
+			result.Outcome, result.Detail = drivertest.Skipped, "interrupted"
+		}
 		ok, cases = ok && result.Outcome != drivertest.Failed, cases+1
 		report(result)
 	}
@@ -64,7 +70,7 @@ func Check(ctx context.Context, opts host.Options, only *regexp.Regexp, report f
 	if cases == 0 {
 		return false, cmp.Or(ctx.Err(), fmt.Errorf("no case's name matches %q", only))
 	}
-	note(try("NothingIsLeft", func() error {
+	note(try(lastCase, func() error {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTimeout)
 		defer cancel()
 		if err := cleanUp(ctx, d); err != nil {

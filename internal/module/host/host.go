@@ -40,6 +40,8 @@ type Options struct {
 	Patience time.Duration
 }
 
+func (o Options) label() string { return cmp.Or(o.Name, o.Command[0]) }
+
 // Module is a module's program, kept running.
 type Module struct {
 	opts      Options
@@ -105,7 +107,7 @@ func (m *Module) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	return module.Errorf(module.CodeOf(err), "the module %s: %.*s", cmp.Or(m.opts.Name, m.opts.Command[0]), maxErrorBytes, m.redact(err.Error()))
+	return module.Errorf(module.CodeOf(err), "the module %s: %.*s", m.opts.label(), maxErrorBytes, m.redact(err.Error()))
 }
 
 // running returns the present run, or starts another.
@@ -164,6 +166,7 @@ func (m *Module) launch(ctx context.Context) (*run, module.Description, error) {
 		r.close()
 		return nil, d, m.explain(err)
 	}
+	r.inUse.Store(true)
 	go r.watch()
 	return r, d, nil
 }

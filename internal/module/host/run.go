@@ -28,7 +28,7 @@ type run struct {
 	input    io.Closer
 	requests chan []byte
 	patience time.Duration
-	closing  atomic.Bool
+	inUse    atomic.Bool // from its description until it is closed, during which its end is news
 
 	mu      sync.Mutex
 	lastID  int64
@@ -43,7 +43,7 @@ type pending struct {
 
 func startRun(opts Options, redact func(string) string) (*run, error) {
 	life, end := context.WithCancelCause(context.Background())
-	log := opts.Log.With("module", opts.Name)
+	log := opts.Log.With("module", opts.label())
 	stderr := &journal{log: log, redact: redact}
 	cmd := exec.CommandContext(life, opts.Command[0], opts.Command[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stderr, cmd.WaitDelay = opts.Dir, opts.Env, stderr, exitGrace
@@ -75,7 +75,7 @@ func startRun(opts Options, redact func(string) string) (*run, error) {
 		theirs.Close()
 		<-read
 		end(fmt.Errorf("it ended with %v%s", cmd.ProcessState, stderr.lastWords()))
-		if !r.closing.Load() {
+		if r.inUse.Load() {
 			log.Warn("a driver module has ended, and the next call starts it again", "cause", redact(context.Cause(life).Error()))
 		}
 	}()
@@ -161,6 +161,9 @@ func decode(method module.Method, reply module.Reply, result any) error {
 	if result == nil {
 		return nil
 	}
+	if reply.Result == nil {
+		return fmt.Errorf("its reply to %s has neither a result nor an error", method)
+	}
 	if err := json.Unmarshal(reply.Result, result); err != nil {
 		return fmt.Errorf("its reply to %s can't be read: %w", method, err)
 	}
@@ -193,7 +196,7 @@ func (r *run) watch() {
 
 // close ends the program's input, and kills it if that isn't enough.
 func (r *run) close() {
-	r.closing.Store(true)
+	r.inUse.Store(false)
 	r.input.Close()
 	defer time.AfterFunc(exitGrace, func() { r.end(errClosed) }).Stop()
 	<-r.exited
