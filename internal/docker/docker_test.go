@@ -203,6 +203,9 @@ func TestWhatTheEngineLacksIsRefusedWithItsCause(t *testing.T) {
 	}
 
 	must(t, os.WriteFile(opts.Record, []byte("OTHER unix:///earlier.sock\n"), 0o600))
-	_, err := docker.New(ctx, opts)
+	empty := opts
+	empty.Installation = ident.New()
+	_, err := docker.New(ctx, empty)
 	expectFailure(t, err, "unix:///earlier.sock")
+	open(t, opts) // whose volumes are here
 }
