@@ -199,6 +199,9 @@ func TestEveryRouteHasAnAuthorisationCase(t *testing.T) {
 	}
 }
 
+// cannotExist stands for the id of something that the driver declares it lacks.
+const cannotExist = "cannot-exist"
+
 // belongings makes one of everything, and returns the ids by the word for them in a path.
 func (s *server) belongings() (ids map[string]string, running *api.Command) {
 	t, me := s.t, s.me()
@@ -251,6 +254,9 @@ func TestEveryRouteRefusesWhomItShould(t *testing.T) {
 			}
 		}
 		t.Run(id, func(t *testing.T) {
+			if strings.Contains(url, cannotExist) {
+				t.Skipf("the %s driver has no %s", tested.name, noun)
+			}
 			for _, caller := range callers {
 				if row.refuses&caller.who == 0 {
 					continue

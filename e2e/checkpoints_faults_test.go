@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -19,14 +20,18 @@ import (
 // another, to which the SDK repeats the call.
 func (s *server) killWhileCopying(call func(context.Context) error) error {
 	s.t.Helper()
-	staged := func() bool {
-		entries, _ := os.ReadDir(filepath.Join(s.Data, "staging"))
-		return len(entries) > 0
+	staged := func() []string {
+		if onNative() {
+			return namesIn(filepath.Join(s.Data, "staging"))
+		}
+		return value(filepath.Glob(filepath.Join(s.Data, "blobs", ".drafts", "*", "*.tar", "*")))(s.t)
 	}
-	testenv.Eventually(s.t, "nothing is staged", func() bool { return !staged() })
+	before := staged() // which an earlier kill has left
 	done := make(chan error, 1)
 	go func() { done <- call(s.t.Context()) }()
-	testenv.Eventually(s.t, "a copy has begun", func() bool { return staged() || len(done) > 0 })
+	testenv.Eventually(s.t, "a copy has begun", func() bool {
+		return len(done) > 0 || slices.ContainsFunc(staged(), func(name string) bool { return !slices.Contains(before, name) })
+	})
 	s.kill()
 	s.start()
 	return <-done
@@ -90,7 +95,7 @@ func TestAForkOutlivesACheckpointThatIsDeletedUnderIt(t *testing.T) {
 	must(t, s.Purge(t.Context(), id))
 	s.expect(forks.Items[0].ID, "ls | wc -l", "500")
 	testenv.Eventually(t, "the checkpoint's files are gone", func() bool {
-		return len(value(os.ReadDir(filepath.Join(s.Data, "checkpoints")))(t)) == 0
+		return len(namesIn(filepath.Join(s.Data, "checkpoints")))+len(namesIn(filepath.Join(s.Data, "blobs", "checkpoints"))) == 0
 	})
 }
 

@@ -20,6 +20,7 @@ var _ = addE2BTest("examples/e2b-mastra", func(t *testing.T, s e2bServer) {
 })
 
 var _ = addE2BTest("examples/e2b-cli", func(t *testing.T, s e2bServer) {
+	needs(t, canTakeImages)
 	if !slices.Contains(s.env, "TEST_HAS_IMAGE=1") {
 		testenv.Missing(t, "the lab's image isn't here")
 	}

@@ -67,6 +67,9 @@ func TestE2B(t *testing.T) {
 			packages = "e2b"
 		}
 		t.Run(strings.TrimSuffix(filepath.Base(path), ".test.js"), func(t *testing.T) {
+			if strings.Contains(first, "the host's") {
+				needs(t, canMountHost)
+			}
 			for name := range strings.SplitSeq(packages, ", ") {
 				t.Run(name, func(t *testing.T) {
 					testNode(t, append(slices.Clone(s.env), "TEST_E2B_PACKAGE="+name), "e2b/"+filepath.Base(path))

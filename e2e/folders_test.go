@@ -20,7 +20,9 @@ var _ = addAccess(map[string]accessRow{
 	"getFolder":    {refuses: forOwners},
 	"deleteFolder": {refuses: forOwners | subagents},
 }, func(owner *server, ids map[string]string) {
-	ids["folders"] = owner.folder(api.FolderRequest{Name: "notes"}).Name
+	if ids["folders"] = cannotExist; declares(owner.t, canMountHost) {
+		ids["folders"] = owner.folder(api.FolderRequest{Name: "notes"}).Name
+	}
 })
 
 func (s *server) folder(req api.FolderRequest) *api.Folder {

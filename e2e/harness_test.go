@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -152,7 +153,11 @@ func (s *server) cleanUp() {
 		must(s.t, err)
 		for _, sb := range append(all, jobs...) {
 			s.checkGuestLog(sb.InstanceID)
-			if err := s.Purge(ctx, sb.ID); err != nil && api.CodeOf(err) != api.CodeNotFound {
+			err := s.Purge(ctx, sb.ID)
+			for errors.Is(err, client.ErrUnconfirmed) && ctx.Err() == nil {
+				err = s.Purge(ctx, sb.ID)
+			}
+			if err != nil && api.CodeOf(err) != api.CodeNotFound {
 				s.t.Errorf("purging %s: %v", sb.ID, err)
 			}
 		}
@@ -200,7 +205,11 @@ func peakMB(t *testing.T, pid int) int {
 // create returns the id of a new, running sandbox.
 func (s *server) create(settings ...api.SandboxSettings) string {
 	s.t.Helper()
-	return value(s.Create(s.t.Context(), append(settings, api.SandboxSettings{})[0]))(s.t).ID
+	sb, err := s.Create(s.t.Context(), append(settings, api.SandboxSettings{})[0])
+	for errors.Is(err, client.ErrUnconfirmed) { // an engine may have a large image to take first
+		sb, err = s.Start(s.t.Context(), sb.ID)
+	}
+	return value(sb, err)(s.t).ID
 }
 
 // run sends a command, and returns what the server answers.

@@ -35,7 +35,9 @@ var _ = addAccess(map[string]accessRow{
 	"getDefaultImage": {refuses: forUsers},
 	"setDefaultImage": {refuses: forAdmins | subagents, body: `{"image":""}`},
 }, func(owner *server, ids map[string]string) {
-	ids["images"] = value(owner.BuildImage(owner.t.Context(), api.BuildRequest{Name: "mine", Dockerfile: "FROM scratch"}, nil, nil))(owner.t).ID
+	if ids["images"] = cannotExist; declares(owner.t, canTakeImages) {
+		ids["images"] = value(owner.BuildImage(owner.t.Context(), api.BuildRequest{Name: "mine", Dockerfile: "FROM scratch"}, nil, nil))(owner.t).ID
+	}
 })
 
 // forEachIDMap is forEachIdentity for what cgroups have no part in.

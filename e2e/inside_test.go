@@ -40,6 +40,10 @@ func TestEveryKindOfSandboxHasSandlot(t *testing.T) {
 			sb := s.create(settings)
 			s.expect(sb, roundTrip, "kept")
 			s.keepsSandlotOnItsOwnPath(sb)
+			if !onNative() { // where root may change the script, but never the program that it names
+				s.expect(sb, `cd /run/sandlot/bin; read -r program _ <sandlot; for f in sandlot new "${program#??}"; do (echo >>$f) 2>/dev/null && echo $f; done; :`, "")
+				continue
+			}
 			tamper := api.CommandRequest{Command: `cd /run/sandlot/bin; (echo >>.lib/sandlot) && echo written; chown 1000 .lib/sandlot; (echo >new); rm sandlot`}
 			if privileged && !settings.Hardened {
 				tamper.User = "root"

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"net"
 	"os"
 	"path/filepath"
@@ -11,6 +12,9 @@ import (
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/testenv"
 )
+
+// countProcesses counts those that a command sees, its own shell included. A guest and its relays have no parent there.
+const countProcesses = `n=0; for p in /proc/[0-9]*; do read -r _ _ _ parent _ <$p/stat && [ $parent != 0 ] && n=$((n+1)); done 2>/dev/null; echo $n`
 
 func TestASandboxCannotSeeTheHostOrItsNeighbours(t *testing.T) {
 	t.Parallel()
@@ -24,21 +28,27 @@ func TestASandboxCannotSeeTheHostOrItsNeighbours(t *testing.T) {
 			return "(exec 3<>/dev/tcp/" + strings.Replace(address, ":", "/", 1) + ") 2>/dev/null || echo refused"
 		}
 
-		for script, want := range map[string]string{
-			`id -u; id -g; whoami`:                             "1000\n1000\nuser",
-			`cd /proc; set -- [0-9]*; echo $#`:                 "1",
-			`LC_ALL=C ls -Am /home /home/user /workspace /tmp`: "/home:\nuser\n\n/home/user:\n\n/tmp:\n\n/workspace:\nWORKSPACE.md, projects, tmp, uploads",
-			`ls -d /root /var /run/{lock,user,systemd} /opt /mnt /etc/shadow /etc/ssh /etc/ssl/private /sys/fs/cgroup ` + s.Data + ` 2>/dev/null | wc -l`: "0",
-			`ls /dev | xargs`: "fd full null ptmx pts random shm stderr stdin stdout tty urandom zero",
+		checks := map[string]string{
+			`id -u; id -g; whoami`: "1000\n1000\nuser",
+			countProcesses:         "1",
+			`LC_ALL=C ls -Am /home /home/user /workspace /tmp`:                                                                   "/home:\nuser\n\n/home/user:\n\n/tmp:\n\n/workspace:\nWORKSPACE.md, projects, tmp, uploads",
 			`tail -n +3 /proc/net/dev | cut -d: -f1 | grep -cv -e lo -e tunl0 -e sit0 -e ip6tnl0 -e gre -e erspan0 -e vti0 || :`: "0",
-			connect(listener.Addr().String()):                                                "refused",
-			connect(strings.TrimPrefix(s.URL, "http://")):                                    "refused",
-			`env | cut -d= -f1 | sort | xargs`:                                               "HOME LANG LOGNAME NPM_CONFIG_PREFIX PATH PIP_BREAK_SYSTEM_PACKAGES PWD SHELL SHLVL USER _",
-			`grep -E '^(Cap|NoNew|Seccomp:)' /proc/self/status | cut -f2 | xargs`:            strings.Repeat("0000000000000000 ", 5) + "1 2",
-			`cut -d: -f3 /proc/self/cgroup | sort -u`:                                        "/",
-			`unshare -U true 2>/dev/null || echo refused`:                                    "refused",
-			`grep -c '^0[[:space:]]\+0[[:space:]]' <(sed 's/^ *//' /proc/self/uid_map) || :`: "0",
-		} {
+			connect(listener.Addr().String()):                                                                                    "refused",
+			connect(strings.TrimPrefix(s.URL, "http://")):                                                                        "refused",
+			`grep -E '^(Cap|NoNew|Seccomp:)' /proc/self/status | cut -f2 | xargs`:                                                strings.Repeat("0000000000000000 ", 5) + "1 2",
+			`unshare -U true 2>/dev/null || echo refused`:                                                                        "refused",
+			`ls -d ` + s.Data + ` /run/docker.sock /run/secrets/* 2>/dev/null | wc -l`:                                           "0",
+		}
+		if onNative() { // which makes the box itself
+			maps.Copy(checks, map[string]string{
+				`ls -d /root /var /run/{lock,user,systemd} /opt /mnt /etc/shadow /etc/ssh /etc/ssl/private /sys/fs/cgroup ` + s.Data + ` 2>/dev/null | wc -l`: "0",
+				`ls /dev | xargs`:                         "fd full null ptmx pts random shm stderr stdin stdout tty urandom zero",
+				`env | cut -d= -f1 | sort | xargs`:        "HOME LANG LOGNAME NPM_CONFIG_PREFIX PATH PIP_BREAK_SYSTEM_PACKAGES PWD SHELL SHLVL USER _",
+				`cut -d: -f3 /proc/self/cgroup | sort -u`: "/",
+				`grep -c '^0[[:space:]]\+0[[:space:]]' <(sed 's/^ *//' /proc/self/uid_map) || :`: "0",
+			})
+		}
+		for script, want := range checks {
 			s.expect(sb, script, want)
 		}
 	})
@@ -94,7 +104,7 @@ func TestRunningOutOfMemoryOrProcessesEndsOnlyTheCommand(t *testing.T) {
 
 		// This one's command is over before the limit is reached.
 		s.sh(sb, `bomb() { bomb | bomb & }; bomb`)
-		testenv.Eventually(t, "the bomb is gone", func() bool { return s.sh(sb, `cd /proc; set -- [0-9]*; echo $#`).Stdout == "1\n" })
+		testenv.Eventually(t, "the bomb is gone", func() bool { return s.sh(sb, countProcesses).Stdout == "1\n" })
 	})
 }
 
@@ -106,8 +116,9 @@ func TestRootNeedsTheOperatorsLeave(t *testing.T) {
 		return // only a privileged server has a second id to give
 	}
 	s = newServer(t, options{settings: "[sandbox]\nallow_root = true"})
-	c := s.run(s.create(), api.CommandRequest{Command: "id -u; touch /usr/x; cat /proc/1/environ", User: "root"})
-	if c.Stdout != "0\n" || strings.Count(c.Stderr, "\n") != 2 {
+	c := s.run(s.create(), api.CommandRequest{Command: "id -u; cat /proc/1/environ; touch /usr/x", User: "root"})
+	// Only the host image is read-only to root.
+	if c.Stdout != "0\n" || !strings.Contains(c.Stderr, "environ") || onNative() == (exitCode(c) == 0) {
 		t.Errorf("root got %q and %q", c.Stdout, c.Stderr)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -27,7 +28,8 @@ func TestMCPWithTheTypeScriptClient(t *testing.T) {
 	if _, err := chromium.Find(""); err != nil {
 		testenv.Missing(t, "%v", err)
 	}
-	s := newServer(t, options{settings: "[browser]\nenabled = true\ntimeout_ms = 120000\n[limits]\nlog_mb = 2\n[previews]\nallow_public = false\n"})
+	const settings = "[browser]\nenabled = %v\ntimeout_ms = 120000\n[limits]\nlog_mb = 2\n[previews]\nallow_public = false\n"
+	s := newServer(t, options{settings: fmt.Sprintf(settings, declares(t, canMountHost))})
 	testNode(t, []string{"SERVER=" + s.URL, "TOKEN=" + s.Token, "BINARY=" + binary, "DATA=" + s.Data}, "mcp/all.test.js")
 }
 

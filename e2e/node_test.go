@@ -10,6 +10,9 @@ import (
 	"github.com/sandlot/sandlot/internal/testenv"
 )
 
+// declaredLack is the value of each TEST_NO_ variable, and so the reason of a test that skips for it.
+const declaredLack = "the driver declares that it can't"
+
 // node returns a command that runs Node.js at the root of the repository, where the pinned client
 // packages are. Of the caller's variables it gets only the PATH, so no client finds a real service's
 // address or key: env must point it at the test's server.
@@ -25,6 +28,11 @@ func node(t *testing.T, env []string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), "node", args...)
 	cmd.Dir = root
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "TMPDIR=" + t.TempDir(), "NO_COLOR=1"}, env...)
+	for variable, c := range map[string]capability{"TEST_NO_MOUNTS": canMountHost, "TEST_NO_IMAGES": canTakeImages, "TEST_NO_ROOT": canBeRoot} {
+		if !declares(t, c) {
+			cmd.Env = append(cmd.Env, variable+"="+declaredLack)
+		}
+	}
 	return cmd
 }
 
@@ -42,7 +50,7 @@ func runNode(t *testing.T, env []string, args ...string) string {
 }
 
 // testNode runs a file of node:test tests, by its path under e2e/clients or an absolute one. A test
-// that is skipped counts as missing.
+// that is skipped counts as missing, unless that is for a declaredLack.
 func testNode(t *testing.T, env []string, file string) {
 	t.Helper()
 	if !filepath.IsAbs(file) {
@@ -53,7 +61,7 @@ func testNode(t *testing.T, env []string, file string) {
 	if strings.Contains(report, "\n# tests 0\n") || !strings.Contains(report, "\n# fail 0\n") {
 		t.Fatal("the file ran no tests")
 	}
-	if !strings.Contains(report, "\n# skipped 0\n") {
+	if strings.Count(report, " # SKIP") > strings.Count(report, " # SKIP "+declaredLack) {
 		testenv.Missing(t, "some of the tests were skipped")
 	}
 }

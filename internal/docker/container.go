@@ -23,10 +23,14 @@ const (
 )
 
 const (
+	runc                  = "runc"
 	cpuPeriodMicroseconds = 100_000
 	// unlimitedMemoryMB sizes the scratch folders of an instance that has no limit.
 	unlimitedMemoryMB = 4096
 )
+
+// anyNameserver is from a range for documentation. The guest answers lookups at every address.
+var anyNameserver = netip.MustParseAddr("192.0.2.53")
 
 // box describes a container that runs a guest, and nothing of its image's own.
 func (d *Driver) box(name, image string, labels map[string]string, orders tenant.Orders) client.ContainerCreateOptions {
@@ -34,9 +38,11 @@ func (d *Driver) box(name, image string, labels map[string]string, orders tenant
 		Name: name,
 		Config: &container.Config{
 			Image: image, Labels: labels, User: "0:0", WorkingDir: "/",
-			Entrypoint:  append([]string{guestPath}, tenant.Args(tenant.Serve)...),
-			Env:         []string{tenant.OrdersVar + "=" + orders.Encode()},
-			Healthcheck: &container.HealthConfig{Test: []string{"NONE"}},
+			Entrypoint: append([]string{guestPath}, tenant.Args(tenant.Serve)...),
+			Env:        []string{tenant.OrdersVar + "=" + orders.Encode()},
+			// runc brings loopback up by itself, which spares the engine two helper processes.
+			NetworkDisabled: d.runtimeOf(driver.Spec{}) == runc,
+			Healthcheck:     &container.HealthConfig{Test: []string{"NONE"}},
 		},
 		HostConfig: &container.HostConfig{
 			NetworkMode: "none", IpcMode: container.IPCModePrivate, Init: new(false), Runtime: d.opts.Runtime,
@@ -66,8 +72,10 @@ func (d *Driver) instanceBox(spec driver.Spec, image string, volume volumeState)
 
 	host := box.HostConfig
 	host.Runtime, host.ReadonlyRootfs = d.runtimeOf(spec), spec.Hardened
-	// The guest can't write these to a read-only root. It answers lookups at any address.
-	host.DNS, host.ExtraHosts = []netip.Addr{netip.MustParseAddr("192.0.2.53")}, []string{spec.Sandbox + ":127.0.1.1"}
+	if spec.Hardened || spec.RootOnly || host.Runtime != runc { // the guest can't write these into such a root
+		box.Config.NetworkDisabled = false
+		host.DNS, host.ExtraHosts = []netip.Addr{anyNameserver}, []string{spec.Sandbox + ":127.0.1.1"}
+	}
 	if d.isGVisor(host.Runtime) { // which shows the limit that marks a command's tree in no other way
 		host.CapAdd = append(slices.Clip(host.CapAdd), "SYS_RESOURCE")
 	}

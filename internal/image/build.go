@@ -100,7 +100,7 @@ func (b *build) from(ctx context.Context) (err error) {
 }
 
 func (b *build) startFrom(ctx context.Context, name string) error {
-	if b.supplied(name) {
+	if b.supplied(name) || name == "host" { // which is nobody's on Docker Hub, whatever the driver
 		return api.Errorf(api.CodeUnsupported, "%s is this machine's own programs, which can't be built on; start from an image such as debian", name)
 	}
 	if name != scratch {

@@ -234,7 +234,7 @@ test("an operator's pages", async (t) => {
     await shows(page.getByRole('heading'), 'No webhooks')
   })
 
-  await t.test('images are pulled with progress, loaded, built, made the default and removed', async (t) => {
+  await t.test('images are pulled with progress, loaded, built, made the default and removed', { skip: process.env.TEST_NO_IMAGES }, async (t) => {
     // A way to the registry on which each layer stalls half way, until `flow` is called.
     let flow
     const stalled = new Set()

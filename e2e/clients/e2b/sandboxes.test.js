@@ -97,7 +97,7 @@ test('a snapshot outlives its sandbox, as a template', async (t) => {
   }
 })
 
-test("a volume's files are shared by its API and the sandboxes that mount it", async (t) => {
+test("a volume's files are shared by its API and the sandboxes that mount it", { skip: process.env.TEST_NO_MOUNTS }, async (t) => {
   const [owner, stranger] = [await member(), await member()]
   const volume = await sdk.Volume.create(`data-${owner.id}`, owner)
   await assert.rejects(volume.makeDir('/a/b'), /not found/)
@@ -243,7 +243,7 @@ if (!oldest) {
       [400, /state/, ['GET', '/v2/sandboxes?state=asleep']],
       [400, /cursor/, ['GET', '/v2/sandboxes?nextToken=x']],
       [400, /metadata/, ['GET', '/v2/sandboxes?metadata=a%3D%25']],
-      [404, /no folder/, create({ volumeMounts: [{ name: 'absent', path: '/data' }] })],
+      [...(process.env.TEST_NO_MOUNTS ? [501, /mount/] : [404, /no folder/]), create({ volumeMounts: [{ name: 'absent', path: '/data' }] })],
       [501, /egressProxy/, create({ network: { egressProxy: { address: 'one.test:1080' } } })],
       [501, /iam/, create({ iam: { tokens: { a: { audience: 'b', tokenType: 'JWT-SVID' } } } })],
       [501, /mcp-gateway/, create({ templateID: 'mcp-gateway', mcp: {} })],

@@ -8,8 +8,8 @@ export const oldest = process.env.TEST_E2B_PACKAGE === 'e2b-oldest'
 export const url = process.env.E2B_API_URL
 
 /** Options for a test that needs the lab's image as `base`, or commands that run as root. */
-export const needsImage = { skip: !process.env.TEST_HAS_IMAGE && "the lab's image isn't here" }
-export const needsRoot = { skip: !process.env.TEST_HAS_ROOT && 'sandboxes have no root here' }
+export const needsImage = { skip: process.env.TEST_NO_IMAGES ?? (!process.env.TEST_HAS_IMAGE && "the lab's image isn't here") }
+export const needsRoot = { skip: process.env.TEST_NO_ROOT ?? (!process.env.TEST_HAS_ROOT && 'sandboxes have no root here') }
 
 /** Makes a sandbox that is killed after the test. */
 export async function sandbox(t, options = {}, Sandbox = sdk.Sandbox) {

@@ -142,6 +142,7 @@ test('files, output and what lasts', async (t) => {
     await agent.start('python3 -m http.server -b 127.0.0.1 -d site 8000', { service: true })
     await agent.sh('until (echo >/dev/tcp/127.0.0.1/8000) 2>/dev/null; do sleep 0.02; done')
     assert.match(await agent.call('preview', { port: 8000 }), /^http:\/\/8000-\w+\.localhost:\d+\/\?sandlot_token=/)
+    if (process.env.TEST_NO_MOUNTS) return // Chromium is the host's
     assert.match(await agent.call('browse', { url: 'localhost:8000' }), /200 .* Tea\]\n\[button 1: Order\]/)
     assert.match(await agent.call('browse', { action: 'click', ref: 1 }), /offset=10000\]$/)
     assert.match(await agent.call('browse', { offset: 10_000 }), /\nü{5000} ordered/)
@@ -149,7 +150,7 @@ test('files, output and what lasts', async (t) => {
   })
 })
 
-test('--dir shares the folder live, and a fork gets a copy', async (t) => {
+test('--dir shares the folder live, and a fork gets a copy', { skip: process.env.TEST_NO_MOUNTS }, async (t) => {
   const folder = newFolder()
   const agent = await overStdio(t, '/', '--project', folder, '--dir', '.')
   assert.doesNotMatch(agent.client.getInstructions(), /WORKSPACE\.md/)

@@ -155,7 +155,7 @@ test("a named checkpoint outlives its sandbox, and a seed is never written", asy
   assert.deepEqual((await collect(sandlot.api.list("listCheckpoints"))).map(({ name }) => name.split("@")[0]), ["session", "base"])
 })
 
-test("a workspace's buckets and folders are mounted", { skip: !process.env.S3_URL && "this user can't open /dev/fuse" }, async (t) => {
+test("a workspace's buckets and folders are mounted", { skip: process.env.TEST_NO_MOUNTS ?? (!process.env.S3_URL && "this user can't open /dev/fuse") }, async (t) => {
   const basePath = await mkdtemp(`${tmpdir()}/mounted`)
   await chmod(basePath, 0o777)
   const configured = (config) => Object.assign(new LocalFilesystem({ basePath }), { getMountConfig: () => config })

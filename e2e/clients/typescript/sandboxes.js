@@ -37,7 +37,7 @@ test("snapshots and forks hold the files of their moment, and lists page", async
   assert.ok((await collect(box.snapshots())).some(({ name }) => name === "first"))
 })
 
-test("a folder that is mounted twice is shared", async (t) => {
+test("a folder that is mounted twice is shared", { skip: process.env.TEST_NO_MOUNTS }, async (t) => {
   await sandlot.api.call("createFolder", { body: { name: "shared" } })
   const [writer, reader] = [await newBox(t), await newBox(t)]
   assert.equal((await writer.mount({ path: "/data", folder: "shared" })).state, "mounted")

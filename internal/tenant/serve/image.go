@@ -35,6 +35,9 @@ func nameNetwork() {
 	_ = put("/etc/resolv.conf", "nameserver 127.0.0.1\n", 0o644)
 	name, _ := os.Hostname()
 	if hosts, err := readSettings("/etc/hosts"); err == nil && !strings.Contains(hosts, name) {
+		if !strings.Contains(hosts, "localhost") {
+			hosts += "\n127.0.0.1 localhost\n::1 localhost"
+		}
 		_ = put("/etc/hosts", hosts+"\n127.0.1.1 "+name+"\n", 0o644)
 	}
 }
