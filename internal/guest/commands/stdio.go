@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strconv"
 
 	"golang.org/x/sys/unix"
 
@@ -60,6 +61,21 @@ func (s *stdio) openPipes(withInput bool) (err error) {
 	return err
 }
 
+// openPeer opens a terminal's other end, by its name only under gVisor, which knows no other way.
+func openPeer(master int) (int, error) {
+	const flags = unix.O_RDWR | unix.O_NOCTTY | unix.O_CLOEXEC
+	if peer, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(master), unix.TIOCGPTPEER, flags); errno == 0 {
+		return int(peer), nil
+	} else if errno != unix.ENOTTY {
+		return -1, errno
+	}
+	number, err := unix.IoctlGetUint32(master, unix.TIOCGPTN)
+	if err != nil {
+		return -1, err
+	}
+	return unix.Open("/dev/pts/"+strconv.Itoa(int(number)), flags|unix.O_NOFOLLOW, 0)
+}
+
 func (s *stdio) openTerminal(size api.TerminalSize) error {
 	master, err := unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
 	if err != nil {
@@ -69,11 +85,11 @@ func (s *stdio) openTerminal(size api.TerminalSize) error {
 	if err := unix.IoctlSetPointerInt(master, unix.TIOCSPTLCK, 0); err != nil {
 		return err
 	}
-	peer, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(master), unix.TIOCGPTPEER, unix.O_RDWR|unix.O_NOCTTY|unix.O_CLOEXEC)
-	if errno != 0 {
-		return errno
+	peer, err := openPeer(master)
+	if err != nil {
+		return err
 	}
-	s.child = [3]int{int(peer), int(peer), int(peer)}
+	s.child = [3]int{peer, peer, peer}
 	if modes, err := unix.IoctlGetTermios(master, unix.TCGETS); err == nil {
 		modes.Iflag |= unix.IUTF8 // so that backspace erases a character, not a byte
 		_ = unix.IoctlSetTermios(master, unix.TCSETS, modes)

@@ -22,7 +22,7 @@ type draft struct {
 func newDraft(dir descriptor) (*draft, error) {
 	d := &draft{dir: dir, name: tempName(), nameless: true}
 	created, err := dir.create(".", unix.O_TMPFILE)
-	if errors.Is(err, unix.EOPNOTSUPP) {
+	if errors.Is(err, unix.EOPNOTSUPP) || errors.Is(err, unix.EISDIR) { // the latter if the flag is unknown
 		d.nameless = false
 		created, err = dir.create(d.name, unix.O_CREAT|unix.O_EXCL)
 	}

@@ -46,7 +46,9 @@ func (w *Workload) Places() places.Places {
 // descendants picks the workload of a guest on a Host.
 func (h *Host) descendants() lineage.Selector {
 	guest := os.Getpid()
-	return func(p lineage.Process) bool { return p.Parent == guest || p.Mark.Family() == h.Family && !fromOutside(p) }
+	return func(p lineage.Process) bool {
+		return p.Parent == guest || p.Mark.Family() == h.Family && !fromOutside(p)
+	}
 }
 
 // fromOutside reports whether a container's engine started the process, as it does a relay. Under

@@ -109,7 +109,8 @@ func (w *walker) open(name string, flags int) (int, error) {
 		return fd, err
 	}
 	var from, to unix.Stat_t
-	if errors.Join(unix.Fstatat(w.at, ".", &from, 0), unix.Fstat(fd, &to)) == nil && from.Dev == to.Dev {
+	if errors.Join(unix.Fstatat(w.at, ".", &from, 0), unix.Fstat(fd, &to)) == nil &&
+		(from.Dev == to.Dev || to.Mode&unix.S_IFMT != unix.S_IFDIR) { // an overlay's files have devices of their own
 		return fd, nil
 	}
 	unix.Close(fd)

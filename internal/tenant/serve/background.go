@@ -8,10 +8,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/sandlot/sandlot/internal/lineage"
 	"github.com/sandlot/sandlot/internal/tenant"
@@ -19,6 +20,8 @@ import (
 
 const (
 	logFile = "guest.log"
+	// lockFile is locked by a hosted guest. A /proc with hidepid doesn't show one, even to its own user.
+	lockFile = "guest.lock"
 
 	stopTimeout = 10 * time.Second
 	stopRetry   = 5 * time.Millisecond
@@ -64,21 +67,61 @@ func start(o tenant.Orders) error {
 	return err
 }
 
-// stop needs no pid, so it also ends what a guest that was killed has left behind.
+// stop also ends what a guest that was killed has left behind.
 func stop(run string) error {
 	run, err := filepath.Abs(run)
 	if err != nil {
 		return err
 	}
 	for began := time.Now(); ; time.Sleep(stopRetry) {
-		found, err := lineage.Kill(func(p lineage.Process) bool { return p.Mark.Family() == family(run) })
-		// What sudo has started is beyond us, and mustn't keep the machine from having a guest again.
-		found = slices.DeleteFunc(found, func(p lineage.Process) bool { return errors.Is(syscall.Kill(p.PID, 0), syscall.EPERM) })
-		if err != nil || len(found) == 0 {
+		left, err := kill(run)
+		if err != nil || len(left) == 0 {
 			return err
 		}
 		if time.Since(began) > stopTimeout {
-			return fmt.Errorf("process %d of the earlier guest is stuck in the kernel, and doesn't end", found[0].PID)
+			return fmt.Errorf("process %d of the earlier guest is stuck in the kernel, and doesn't end", left[0])
 		}
 	}
+}
+
+// kill returns the processes that it has signalled. It leaves out what sudo has started, which is
+// beyond it and mustn't keep the machine from having a guest again.
+func kill(run string) (pids []int, _ error) {
+	guest := lockHolder(run)
+	found, err := lineage.Kill(func(p lineage.Process) bool { return p.Mark.Family() == family(run) || guest > 0 && p.Parent == guest })
+	for _, p := range found {
+		if !errors.Is(unix.Kill(p.PID, 0), unix.EPERM) {
+			pids = append(pids, p.PID)
+		}
+	}
+	if guest = lockHolder(run); guest > 0 && unix.Kill(guest, unix.SIGKILL) == nil {
+		pids = append(pids, guest)
+	}
+	return pids, err
+}
+
+// lock lasts as long as the process.
+func lock(run string) error {
+	fd, err := unix.Open(filepath.Join(run, lockFile), unix.O_RDWR|unix.O_CREAT|unix.O_CLOEXEC, 0o600)
+	if err == nil {
+		err = unix.FcntlFlock(uintptr(fd), unix.F_SETLK, &unix.Flock_t{Type: unix.F_WRLCK})
+	}
+	if err != nil {
+		return fmt.Errorf("locking %s, which another guest may be using: %w", run, err)
+	}
+	return nil
+}
+
+// lockHolder returns the pid of a run folder's guest, if it has one.
+func lockHolder(run string) int {
+	f, err := os.Open(filepath.Join(run, lockFile))
+	if err != nil {
+		return 0
+	}
+	defer f.Close()
+	held := unix.Flock_t{Type: unix.F_WRLCK}
+	if unix.FcntlFlock(f.Fd(), unix.F_GETLK, &held) != nil || held.Type == unix.F_UNLCK {
+		return 0
+	}
+	return int(held.Pid)
 }

@@ -74,7 +74,7 @@ func serve(o tenant.Orders) error {
 
 // lodge sets up a guest that shares its machine, which it leaves as it is.
 func (b *box) lodge() (*guest.Guest, error) {
-	if err := confine.HideGuest(); err != nil {
+	if err := errors.Join(lock(b.at.Run), confine.HideGuest()); err != nil {
 		return nil, err
 	}
 	workload, err := proc.New(proc.Options{Host: &proc.Host{Family: family(b.at.Run), Places: b.at}})
