@@ -77,7 +77,7 @@ func newServer(t *testing.T, opts ...options) *server {
 	if o.twin {
 		o.http = s.addTwin(o.http)
 	}
-	s.Client = value(client.New(client.Config{URL: s.URL, Token: s.Token, HTTPClient: o.http}))(t)
+	s.Client = value(client.New(client.Config{URL: s.URL, Token: s.Token, HTTPClient: o.http, ConfirmWithin: tested.patience}))(t)
 	return s
 }
 

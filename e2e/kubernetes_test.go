@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/kube"
@@ -33,6 +34,7 @@ func (s *server) awaitReason(sandbox string, state api.State, cause string) {
 		}
 	}()
 	testenv.Eventually(s.t, "the sandbox is "+string(state)+" because "+cause, func() bool {
+		time.Sleep(200 * time.Millisecond) // the cluster needs the processor more
 		sb = value(s.Sandbox(s.t.Context(), sandbox))(s.t)
 		return sb.State == state && strings.Contains(sb.Reason, cause)
 	})

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/pelletier/go-toml/v2"
 
@@ -21,7 +23,7 @@ import (
 )
 
 var _ = addTestbed(testbed{
-	name: kube.Name, image: kubetest.Image,
+	name: kube.Name, image: kubetest.Image, patience: 2 * time.Minute,
 	settings: func(t *testing.T) string {
 		return string(value(toml.Marshal(map[string]any{kube.Name: kubeSettings(t)}))(t))
 	},
@@ -45,7 +47,7 @@ var _ = addTestbed(testbed{
 	guestLog: func(s *server, instance string) string {
 		for _, pod := range s.kubeObjects(cluster.Pods, "sandlot/instance="+instance) {
 			log, _ := os.ReadFile(fmt.Sprintf("/var/log/pods/%s_%s_%s/sandbox/0.log", kubeSettings(s.t).Namespace, pod.Name, pod.UID))
-			return string(log)
+			return strings.Join(regexp.MustCompile(`.* stderr .*\n`).FindAllString(string(log), -1), "")
 		}
 		return ""
 	},

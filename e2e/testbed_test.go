@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/driver"
@@ -21,6 +22,8 @@ type testbed struct {
 	name string
 	// image is that of a sandbox which names none.
 	image string
+	// patience, if set, replaces the time for which a lifecycle call waits.
+	patience time.Duration
 	// settings returns the driver's own tables of TOML. It ends a test that lacks the engine.
 	settings func(t *testing.T) string
 	// capabilities returns what the driver declares. The native driver's depend on who runs it, so it has none here.
