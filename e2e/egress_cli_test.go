@@ -23,10 +23,14 @@ func TestEgressFromTheCommandLine(t *testing.T) {
 	d.ok("create", "--name", "dev", "--allow", "x.b.test")
 	s.expectRefused("dev", "a.test", port, unlisted)
 	shows(d.ok("network", "set", "--whole-workspace", "--deny", "*:25"), "workspace deny *:25 workspace allow (anything else)")
-	shows(d.ok("network", "set", "dev", "--allow", "*.test"), "Mode redirect", "of 512", "sandbox allow *.test sandbox deny (anything else)")
+	shows(d.ok("network", "set", "dev", "--allow", "*.test"), "Mode "+string(value(s.Network(t.Context(), "dev"))(t).Mode), "of 512", "sandbox allow *.test sandbox deny (anything else)")
 	s.expectReaches("dev", "a.test", port)
 	shows(d.ok("network", "log", "dev", "-n", "1"), fmt.Sprintf("allowed a.test:%d the sandbox's network policy allows *.test", port))
-	shows(d.ok("network", "log", "dev", "--verdict", "denied"), "denied a.test (lookup) "+unlisted)
+	if denials := d.ok("network", "log", "dev", "--verdict", "denied"); s.redirects("dev") {
+		shows(denials, "denied a.test (lookup) "+unlisted)
+	} else {
+		shows(denials, fmt.Sprintf("denied a.test:%d %s", port, unlisted))
+	}
 	shows(d.ok("network", "show", "--json"), `"deny": [ "*:25" ]`)
 	shows(d.ok("instructions", "dev"), "## Network", "`*:25`", "`*.test`")
 	shows(d.ok("network", "set", "dev", "--deny", "a.test"), "sandbox deny a.test sandbox allow (anything else)")

@@ -15,6 +15,7 @@ import (
 	"net/http/cgi"
 	"net/http/httptest"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -36,9 +37,13 @@ func TestEgressWorksForUnmodifiedPrograms(t *testing.T) {
 		"CA": string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw})),
 	}})
 
+	denied := "access denied"
+	if !s.redirects(sb) {
+		denied = "403"
+	}
 	// Each script reaches $H. With a denied host it must fail, and show what refusal holds.
 	for _, program := range []struct{ name, script, want, refusal string }{
-		{"curl", `curl -sS --cacert <(echo "$CA") --connect-to ::$H: https://example.com:$TLS`, "hello example.com", "access denied"},
+		{"curl", `curl -sS --cacert <(echo "$CA") --connect-to ::$H: https://example.com:$TLS`, "hello example.com", denied},
 		{"git", `git clone -q http://$H:$WEB/git/.git $H && git -C $H log --format=%s`, "first", "doesn't list it"},
 		{"pip", `pip install -q --disable-pip-version-check --trusted-host $H -i http://$H:$WEB/simple greet && python3 -m greet`, "hello pip", ""},
 		{"npm", `npm install --silent --no-audit --no-update-notifier --registry http://$H:$WEB/npm greet && cat node_modules/greet/index.js`, "hello npm", ""},
@@ -52,6 +57,9 @@ func TestEgressWorksForUnmodifiedPrograms(t *testing.T) {
 			s := *s
 			s.t = t
 			s.requireInImage(sb, "command -v "+program.name)
+			if slices.Contains([]string{"node", "ssh", "psql"}, program.name) {
+				s.needsRedirection(sb)
+			}
 			s.expect(sb, "H=a.test; "+program.script, program.want)
 			if program.refusal != "" { // the installers take a second to start, and would show nothing new
 				s.expectFails(sb, "H=x.b.test; "+program.script, program.refusal)
@@ -63,6 +71,7 @@ func TestEgressWorksForUnmodifiedPrograms(t *testing.T) {
 		s := *s
 		s.t = t
 		s.requireInImage(sb, "command -v node")
+		s.needsRedirection(sb)
 		servers := `"127.0.0.1"`
 		if probe, err := net.Listen("tcp", "[::1]:0"); err == nil {
 			probe.Close()

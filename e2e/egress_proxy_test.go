@@ -66,8 +66,7 @@ func TestEgressIsAProxyWhereItCantBeRedirected(t *testing.T) {
 	s.awaitConnections(sb, 0)
 
 	chat := serveTCPPort(t, speakFirst)
-	holder := s.background(sb, api.CommandRequest{Command: fmt.Sprintf(
-		`exec 3<>/dev/tcp/127.0.0.1/${http_proxy##*:}; printf 'CONNECT a.test:%d HTTP/1.1\r\n\r\n' >&3; cat <&3`, chat)}, "hello")
+	holder := s.background(sb, api.CommandRequest{Command: readFrom("a.test", chat)}, "hello")
 	s.setNetwork(sb, api.Network{Default: api.NetworkDeny})
 	s.expectReset(holder)
 }
@@ -92,13 +91,17 @@ func TestEgressGoesThroughAnUpstreamProxy(t *testing.T) {
 	}
 	s := newServer(t, options{settings: settings("")})
 	sb := s.create()
-	asks := func(host, want string) { t.Helper(); s.expect(sb, "cat </dev/tcp/"+host+"/443", want) }
+	asks := func(host, want string) { t.Helper(); s.expect(sb, readFrom(host, 443), want) }
 
 	asks("a.test", "127.0.0.1:443")
 	asks("beyond.test", "beyond.test:443")
 	s.expectReaches(sb, "once.test", port)
 	s.expectRefused(sb, "closed.test", port, loopbackShut)
-	s.expectFails(sb, "cat </dev/tcp/a.test/25", "reset by peer")
+	reset, unknown := "reset by peer", "Could not resolve host"
+	if !s.redirects(sb) {
+		reset, unknown = "", "no such host" // the guest's proxy answers instead
+	}
+	s.expectFails(sb, readFrom("a.test", 25), reset)
 	s.expectNetworkLog(sb, api.NetworkDecisionFilter{Verdict: api.NetworkFailed}, "failed a.test:25 the upstream proxy answered 403 Forbidden")
 	s.expectFails(sb, "curl -sS --fail-with-body http://beyond.test"+s.URL[strings.LastIndex(s.URL, ":"):], "the server listens on that port")
 
@@ -113,5 +116,5 @@ func TestEgressGoesThroughAnUpstreamProxy(t *testing.T) {
 	s.stop()
 	s.rewriteSettings(settings("proxy_names = 'never'"))
 	s.start()
-	s.expectFails(sb, "curl -sS http://beyond.test", "Could not resolve host")
+	s.expectFails(sb, "curl -sS --fail-with-body http://beyond.test", unknown)
 }

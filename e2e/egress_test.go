@@ -16,6 +16,7 @@ import (
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/client"
+	"github.com/sandlot/sandlot/internal/kube"
 	"github.com/sandlot/sandlot/internal/testenv"
 )
 
@@ -76,10 +77,30 @@ func (s *server) awaitConnections(sandbox string, want int) {
 	})
 }
 
+// redirects reports whether a sandbox declares that any program's connections are carried. Otherwise it offers a proxy.
+func (s *server) redirects(sandbox string) bool {
+	return value(s.Network(s.t.Context(), sandbox))(s.t).Mode == api.EgressRedirect
+}
+
+// needsRedirection skips the rest of a test that is about programs which ignore proxies.
+func (s *server) needsRedirection(sandbox string) {
+	s.t.Helper()
+	if !s.redirects(sandbox) {
+		s.t.Skip("the sandbox declares that its egress is a proxy")
+	}
+}
+
+// readFrom returns a script that prints what a host sends, through the proxy if there is one.
+func readFrom(host string, port int) string {
+	return fmt.Sprintf(`if [ -z "$http_proxy" ]; then cat </dev/tcp/%s/%d; else
+		exec 3<>/dev/tcp/127.0.0.1/${http_proxy##*:}; printf 'CONNECT %[1]s:%d HTTP/1.1\r\n\r\n' >&3
+		read -r _ status _ <&3 && read -r _ <&3 && [ $status = 200 ] && cat <&3; fi`, host, port)
+}
+
 // holdConnection starts a command that reads from a speakFirst until that ends, and returns once it is connected.
 func (s *server) holdConnection(sandbox, host string, port int) *api.Command {
 	s.t.Helper()
-	return s.background(sandbox, api.CommandRequest{Command: fmt.Sprintf("cat </dev/tcp/%s/%d", host, port)}, "hello")
+	return s.background(sandbox, api.CommandRequest{Command: readFrom(host, port)}, "hello")
 }
 
 func (s *server) guestSockets(sandbox string) (n int) {
@@ -141,15 +162,17 @@ func TestEgressCarriesWhatIsListedAndNothingElse(t *testing.T) {
 		if n := resolver.count("b.test"); n != 0 {
 			t.Errorf("the resolver was asked for a denied name %d times", n)
 		}
-		s.expectNetworkLog(sb, api.NetworkDecisionFilter{},
-			fmt.Sprintf("allowed a.test:%d sandbox a.test", port),
-			"denied x.b.test:0 sandbox "+unlisted,
-			fmt.Sprintf("denied x.b.test:%d sandbox %s", port, unlisted))
+		decisions := []string{fmt.Sprintf("allowed a.test:%d sandbox a.test", port), fmt.Sprintf("denied x.b.test:%d sandbox %s", port, unlisted)}
+		mode, noDatagram := api.EgressProxy, "name resolution"
+		if tested.name != kube.Name {
+			mode, noDatagram, decisions = api.EgressRedirect, "not permitted", slices.Insert(decisions, 1, "denied x.b.test:0 sandbox "+unlisted)
+		}
+		s.expectNetworkLog(sb, api.NetworkDecisionFilter{}, decisions...)
 		s.expectBulkIntact(sb, "a.test")
-		s.expectFails(sb, fmt.Sprintf("echo >/dev/udp/a.test/%d", port), "not permitted")
+		s.expectFails(sb, fmt.Sprintf("echo >/dev/udp/a.test/%d", port), noDatagram)
 		s.awaitConnections(sb, 0)
-		if mode := value(s.Network(t.Context(), sb))(t).Mode; mode != api.EgressRedirect {
-			t.Errorf("the mode is %q", mode)
+		if got := value(s.Network(t.Context(), sb))(t).Mode; got != mode {
+			t.Errorf("the mode is %q, want %q", got, mode)
 		}
 	})
 }
@@ -174,8 +197,12 @@ func TestEgressJudgesTheAddressThatItDials(t *testing.T) {
 	if once, pinned := resolver.count("TypeA once.test"), resolver.count("pinned.test"); once != 1 || pinned != 0 {
 		t.Errorf("the resolver was asked %d times for a name, and %d for a pinned one", once, pinned)
 	}
-	s.expectFails(sb, "curl -sS http://missing.test", "Could not resolve host")
-	s.expectNetworkLog(sb, api.NetworkDecisionFilter{Host: "MISSING.test."}, "failed missing.test:0 there is no such host")
+	complaint, decision := "Could not resolve host", "failed missing.test:0 there is no such host"
+	if !s.redirects(sb) {
+		complaint, decision = "no such host", "failed missing.test:80 there is no such host"
+	}
+	s.expectFails(sb, "curl -sS --fail-with-body http://missing.test", complaint)
+	s.expectNetworkLog(sb, api.NetworkDecisionFilter{Host: "MISSING.test."}, decision)
 
 	// A range can deny any name, but allows only those whose address takes no lookup.
 	s.setNetwork(sb, api.Network{Deny: []string{"127.0.0.0/24"}})
@@ -188,7 +215,7 @@ func TestEgressJudgesTheAddressThatItDials(t *testing.T) {
 	gone := httptest.NewServer(nil)
 	gone.Close()
 	shut := gone.Listener.Addr().(*net.TCPAddr).Port
-	s.expectFails(sb, fmt.Sprintf("curl -sS http://pinned.test:%d", shut), "curl: (")
+	s.expectFails(sb, fmt.Sprintf("curl -sS ${http_proxy:+--proxytunnel} http://pinned.test:%d", shut), "curl: (")
 	s.expectNetworkLog(sb, api.NetworkDecisionFilter{Host: "pinned.test", Verdict: api.NetworkFailed},
 		fmt.Sprintf("failed pinned.test:%d it can't be reached: connection refused", shut))
 }
@@ -237,7 +264,7 @@ hosts = { "org.test" = "127.0.0.1", "b.test" = "127.0.0.1", "c.test" = "127.0.0.
 	s.expect(sb, fmt.Sprintf("curl -sS -w '%%{http_code}' http://a.test:%d", web),
 		fmt.Sprintf("sandlot: a.test:%d: the sandbox has 3 connections open, which is max_connections under [egress]\n429", web))
 	s.expectReaches(s.create(), "a.test", web)
-	if os.Geteuid() == 0 { // only root can see a guest's descriptors
+	if os.Geteuid() == 0 && onNative() { // only root can see a guest's descriptors
 		testenv.Eventually(t, "the guest has handed the sockets over", func() bool { return s.guestSockets(sb) <= held })
 	}
 
@@ -273,13 +300,16 @@ func TestEgressFailsClosedWhileTheServerIsAway(t *testing.T) {
 	resolver, web, chat := newMockDNS(t), servePort(t, nil), serveTCPPort(t, speakFirst)
 	s := newServer(t, options{settings: egressSettings(resolver, "")})
 	sb := s.create(allowing("a.test", "self.test"))
-	cached := fmt.Sprintf("curl -sS -H Host:a.test:1 http://%s:%d", strings.Fields(s.sh(sb, "getent ahostsv4 a.test").Stdout)[0], web)
+	cached := fmt.Sprintf("curl -sSf http://a.test:%d", web)
+	if s.redirects(sb) {
+		cached = fmt.Sprintf("curl -sS -H Host:a.test:1 http://%s:%d", strings.Fields(s.sh(sb, "getent ahostsv4 a.test").Stdout)[0], web)
+	}
 	s.expect(sb, cached, "hello a.test")
 	s.networkLog(sb, api.NetworkDecisionFilter{}) // which stores it
 
 	// The reset tells the script that the server is gone, and a file tells the test that it has tried.
 	away := s.background(sb, api.CommandRequest{Command: fmt.Sprintf(
-		"cat </dev/tcp/a.test/%d; %s; echo $?; getent ahostsv4 a.test; echo $?; echo done >tried", chat, cached)}, "hello")
+		"%s; %s; echo $?; getent ahostsv4 a.test; echo $?; echo done >tried", readFrom("a.test", chat), cached)}, "hello")
 	s.kill()
 	testenv.Eventually(t, "the script has tried", func() bool { return s.onVolume(sb, "tried") != "" })
 	own := netip.MustParseAddrPort(strings.TrimPrefix(s.URL, "http://"))

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/kube"
 	"github.com/sandlot/sandlot/internal/testenv"
 )
 
@@ -28,16 +29,20 @@ func TestASandboxCannotSeeTheHostOrItsNeighbours(t *testing.T) {
 			return "(exec 3<>/dev/tcp/" + strings.Replace(address, ":", "/", 1) + ") 2>/dev/null || echo refused"
 		}
 
+		const countDevices = `tail -n +3 /proc/net/dev | cut -d: -f1 | grep -cv -e lo -e tunl0 -e sit0 -e ip6tnl0 -e gre -e erspan0 -e vti0 || :`
 		checks := map[string]string{
 			`id -u; id -g; whoami`: "1000\n1000\nuser",
 			countProcesses:         "1",
-			`LC_ALL=C ls -Am /home /home/user /workspace /tmp`:                                                                   "/home:\nuser\n\n/home/user:\n\n/tmp:\n\n/workspace:\nWORKSPACE.md, projects, tmp, uploads",
-			`tail -n +3 /proc/net/dev | cut -d: -f1 | grep -cv -e lo -e tunl0 -e sit0 -e ip6tnl0 -e gre -e erspan0 -e vti0 || :`: "0",
-			connect(listener.Addr().String()):                                                                                    "refused",
-			connect(strings.TrimPrefix(s.URL, "http://")):                                                                        "refused",
-			`grep -E '^(Cap|NoNew|Seccomp:)' /proc/self/status | cut -f2 | xargs`:                                                strings.Repeat("0000000000000000 ", 5) + "1 2",
-			`unshare -U true 2>/dev/null || echo refused`:                                                                        "refused",
-			`ls -d ` + s.Data + ` /run/docker.sock /run/secrets/* 2>/dev/null | wc -l`:                                           "0",
+			`LC_ALL=C ls -Am /home /home/user /workspace /tmp`: "/home:\nuser\n\n/home/user:\n\n/tmp:\n\n/workspace:\nWORKSPACE.md, projects, tmp, uploads",
+			countDevices:                                  "0",
+			connect(listener.Addr().String()):             "refused",
+			connect(strings.TrimPrefix(s.URL, "http://")): "refused",
+			`grep -E '^(Cap|NoNew|Seccomp:)' /proc/self/status | cut -f2 | xargs`:      strings.Repeat("0000000000000000 ", 5) + "1 2",
+			`unshare -U true 2>/dev/null || echo refused`:                              "refused",
+			`ls -d ` + s.Data + ` /run/docker.sock /run/secrets/* 2>/dev/null | wc -l`: "0",
+		}
+		if tested.name == kube.Name { // whose Pods have a network, under a policy
+			delete(checks, countDevices)
 		}
 		if onNative() { // which makes the box itself
 			maps.Copy(checks, map[string]string{
@@ -84,7 +89,9 @@ func TestRunningOutOfMemoryOrProcessesEndsOnlyTheCommand(t *testing.T) {
 	forEachIdentity(t, func(t *testing.T, id identity) {
 		s := newServer(t, options{identity: id})
 		limits := api.Resources{MemoryMB: 64, PIDs: 32}
-		if defaults := value(s.Sandbox(t.Context(), s.create()))(t).Resources; defaults.MemoryMB == 0 || defaults.PIDs == 0 {
+		if !declares(t, canLimitPIDs) {
+			limits.PIDs = 0
+		} else if defaults := value(s.Sandbox(t.Context(), s.create()))(t).Resources; defaults.MemoryMB == 0 || defaults.PIDs == 0 {
 			if id.delegated || os.Geteuid() == 0 && !id.ordinary {
 				testenv.Missing(t, "this machine has no cgroups to limit with")
 			}
@@ -97,6 +104,9 @@ func TestRunningOutOfMemoryOrProcessesEndsOnlyTheCommand(t *testing.T) {
 			t.Errorf("out of memory: %+v", c)
 		}
 		s.expect(sb, "echo usable | cat", "usable")
+		if limits.PIDs == 0 {
+			return
+		}
 		if c := s.sh(sb, `for i in $(seq 99); do sleep 300 & done; wait`); exitCode(c) == 0 || !c.PIDsExhausted || !strings.Contains(c.Reason, "processes") {
 			t.Errorf("out of processes: %+v", c)
 		}

@@ -177,6 +177,9 @@ headers = ["Authorization: Bearer {value}"]
 	c := s.background(sb, api.CommandRequest{OpenStdin: true, Argv: []string{"python3", "-u", "-c", `
 import http.client, os, sys
 conn = http.client.HTTPSConnection("a.example.com", int(os.environ["PORT"]))
+if proxy := os.environ.get("https_proxy"):
+    conn = http.client.HTTPSConnection(proxy.removeprefix("http://"))
+    conn.set_tunnel("a.example.com", int(os.environ["PORT"]))
 conn.connect()
 conn.auto_open = 0
 print("up")
@@ -241,6 +244,8 @@ func TestSecretsWorkInStockPrograms(t *testing.T) {
 		print(requests.get(url, auth=("me", token)).text)
 	END`, "yes\nyes")
 	s.expect(sb, `python3 -m pip index versions demo --disable-pip-version-check --index-url https://me:$TOKEN@a.example.com:$PORT/simple | head -1`, "demo (1.2)")
-	s.expect(sb, `node -e 'fetch(process.env.A, {headers: {Authorization: "Bearer " + process.env.TOKEN}}).then(r => r.text()).then(console.log)'`, "yes")
+	if s.redirects(sb) { // an older Node's fetch ignores proxies
+		s.expect(sb, `node -e 'fetch(process.env.A, {headers: {Authorization: "Bearer " + process.env.TOKEN}}).then(r => r.text()).then(console.log)'`, "yes")
+	}
 	s.expectNoTrace(token)
 }

@@ -81,6 +81,7 @@ func canTakeImages(c driver.Capabilities) driver.Support { return c.Images }
 func canPersist(c driver.Capabilities) driver.Support    { return c.Persistence }
 func canBeRoot(c driver.Capabilities) driver.Support     { return c.Root }
 func canBeHardened(c driver.Capabilities) driver.Support { return c.Hardening }
+func canLimitPIDs(c driver.Capabilities) driver.Support  { return c.PIDLimit }
 func canLimitDisk(c driver.Capabilities) driver.Support  { return c.DiskLimit }
 
 // declares reports whether the driver declares a capability. Tests of the native driver ask their servers.
