@@ -44,13 +44,13 @@ func (n *Node) enter(ctx context.Context) error {
 // vet returns why this server can't work with another. If that one is dead it is expelled instead,
 // which may take its whole term to show.
 func (n *Node) vet(ctx context.Context, other store.Replica) error {
-	var objection error
 	if other.Name == n.opts.Predecessor {
 		if expelled, err := n.expel(ctx, other); expelled || err != nil {
 			return err
 		}
 	}
-	if objection = n.object(ctx, other); objection == nil {
+	objection := n.object(ctx, other)
+	if objection == nil {
 		return nil
 	}
 	n.opts.Log.Info("waiting to see whether another server still runs", "replica", other.ID, "objection", objection)

@@ -78,6 +78,14 @@ func (s *Service) takeOverVacant(ctx context.Context, all bool) error {
 	})
 }
 
+// dropLeases forgets what is long gone by now, so that the leases of a replica that ends are few.
+func (s *Service) dropLeases(ctx context.Context, now time.Time) error {
+	if !s.db.Replicated() {
+		return nil
+	}
+	return s.db.Write(ctx, func(tx *store.Tx) error { return tx.DropLeases(ctx, now.Add(-time.Hour)) })
+}
+
 // heir spreads sandboxes over the replicas that remain.
 func heir(roster []store.Replica, sandbox string) int64 {
 	sum := fnv.New32a()

@@ -47,7 +47,7 @@ func (s *Service) tend(sb store.Sandbox, adopted bool) {
 // Reconcile adopts what a failed write left unattended, destroys instances that no record owns,
 // deletes failed jobs, retries saves, and erases the volumes whose time in the trash has ended by now.
 func (s *Service) Reconcile(ctx context.Context, now time.Time) error {
-	return errors.Join(s.tendAll(ctx), s.destroyStrays(ctx), s.deleteFailedJobs(ctx, now), s.retrySaves(ctx, now), s.emptyTrash(ctx, now))
+	return errors.Join(s.tendAll(ctx), s.destroyStrays(ctx), s.deleteFailedJobs(ctx, now), s.retrySaves(ctx, now), s.emptyTrash(ctx, now), s.dropLeases(ctx, now))
 }
 
 func (s *Service) destroyStrays(ctx context.Context) error {

@@ -2,12 +2,13 @@ package store
 
 import (
 	"context"
+	"time"
 )
 
 // Lease gives one replica a sandbox: its instance, its guest's connection and its commands.
 //
-// It ends only with its holder's record. Since each write checks that record, a former holder can
-// write nothing, and the guest refuses it by its fence.
+// While the sandbox exists, it ends only with its holder's record. Since each write checks that
+// record, a former holder can write nothing, and the guest refuses it by its fence.
 type Lease struct {
 	Holder Replica
 	Fence  int64 // higher than every earlier holder's; the epoch of the connection to the guest
@@ -62,4 +63,10 @@ func (db *DB) HeldSandboxes(ctx context.Context) ([]Sandbox, error) {
 		return db.TendedSandboxes(ctx)
 	}
 	return all(ctx, db.Reader, sandboxFields, `SELECT s.* FROM (`+selectTended+`) s JOIN leases ON sandbox_id = s.id WHERE replica_id = $1`, db.self.ID)
+}
+
+// DropLeases gives up this replica's leases of the sandboxes that were deleted by a time, and have nothing left.
+func (tx *Tx) DropLeases(ctx context.Context, by time.Time) error {
+	return tx.exec(ctx, `DELETE FROM leases WHERE replica_id = $1 AND EXISTS (SELECT 1 FROM sandboxes
+		WHERE id = sandbox_id AND deleted_at <> 0 AND deleted_at <= $2 AND NOT in_trash AND instance_id = '')`, tx.db.self.ID, micros{&by})
 }

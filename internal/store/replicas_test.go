@@ -24,6 +24,7 @@ func TestReplicas(t *testing.T) {
 	server := storetest.StartPostgres(t)
 	for name, test := range map[string]func(*testing.T, *storetest.Server, string){
 		"AnExpelledOneWritesNothingAndLosesItsLeasesAndLocks": anExpelledOneLosesEverything,
+		"OnlyTheLeaseOfWhatIsGoneIsDropped":                   onlyTheLeaseOfWhatIsGoneIsDropped,
 		"TheyHearOfCommitsOnly":                               theyHearOfCommitsOnly,
 		"ACommitWhoseAnswerIsLostIsLookedUp":                  aLostAnswerIsLookedUp,
 		"QueriesSitOutARestart":                               queriesSitOutARestart,
@@ -81,6 +82,21 @@ func anExpelledOneLosesEverything(t *testing.T, _ *storetest.Server, source stri
 		t.Errorf("the fence went from %d to %d", first.Fence, second.Fence)
 	}
 	value(locks.Lock(ctx, "x"))(t)()
+}
+
+func onlyTheLeaseOfWhatIsGoneIsDropped(t *testing.T, _ *storetest.Server, source string) {
+	db, _ := joined(t, source)
+	ctx, user, now := t.Context(), storetest.AddUser(t, db), store.Now()
+	for id, sb := range map[string]store.Sandbox{"off": {}, "trashed": {DeletedAt: now, InTrash: true}, "gone": {DeletedAt: now}} {
+		sb.ID, sb.Workspace, sb.Owner, sb.State = id, user.Workspace, user.ID, api.StateOff
+		err := db.Write(ctx, func(tx *store.Tx) error {
+			_, err := tx.TakeLease(ctx, id)
+			return errors.Join(err, tx.AddSandbox(ctx, sb), tx.DropLeases(ctx, now))
+		})
+		if _, missing := db.Lease(ctx, id); err != nil || store.IsNotFound(missing) != (id == "gone") {
+			t.Errorf("%s: got %v and then %v", id, err, missing)
+		}
+	}
 }
 
 func theyHearOfCommitsOnly(t *testing.T, _ *storetest.Server, source string) {
