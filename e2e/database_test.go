@@ -37,6 +37,14 @@ func onlyOnSQLite(t *testing.T) {
 	}
 }
 
+// withoutTwin skips a test that is about the settings or the counters of one process.
+func withoutTwin(t *testing.T) {
+	t.Helper()
+	if testedDatabase == "replicas" {
+		t.Skip("it is about one process")
+	}
+}
+
 // newReplica returns another server with the same settings, and a data folder of its own. It has yet to start.
 func (s *server) newReplica(args ...string) *server {
 	dir := s.identity.tempDir(s.t)

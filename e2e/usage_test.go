@@ -113,6 +113,7 @@ func TestTheCommandLineShowsUsage(t *testing.T) {
 }
 
 func TestMetricsCountWhatTheServerDid(t *testing.T) {
+	withoutTwin(t)
 	t.Parallel()
 	s := newServer(t, options{settings: "[limits]\nmax_running = 7"})
 	sb := s.create()

@@ -191,6 +191,7 @@ func TestWebhooksAreValidatedAndLimitedAndTheirSecretShownOnce(t *testing.T) {
 }
 
 func TestAClosedAddressIsRefusedAtCreationAndAtEachDial(t *testing.T) {
+	withoutTwin(t)
 	t.Parallel()
 	s, r := newServer(t, options{settings: openLoopback}), newReceiver(t)
 	byName := strings.Replace(r.URL, "127.0.0.1", "localhost", 1)

@@ -101,14 +101,19 @@ func (s *Service) session(ctx context.Context, sb store.Sandbox, deadline time.T
 		if err := checkMayWake(ctx, sb); err != nil {
 			return Session{}, err
 		}
+		began := time.Now()
 		var confirmed bool
 		var err error
 		sb, confirmed, err = s.drive(ctx, sb.ID, deadline, s.wakeForUse)
+		if err == nil && !confirmed && sb.State == api.StateStarting && s.caps.StartTimeout > 0 { // its image may be on its way
+			sb, confirmed, err = s.await(ctx, sb, sb.StartedAt.Add(s.caps.StartTimeout))
+			deadline = time.Now().Add(useTimeout)
+		}
 		switch {
 		case err != nil:
 			return Session{}, err
 		case !confirmed:
-			return Session{}, api.Errorf(api.CodeUnavailable, "sandbox %s is still %s after %s", sb.ID, sb.State, because(useTimeout.String(), sb.Reason))
+			return Session{}, api.Errorf(api.CodeUnavailable, "sandbox %s is still %s after %s", sb.ID, sb.State, because(time.Since(began).Round(time.Second).String(), sb.Reason))
 		case sb.State != api.StateRunning:
 			return Session{}, ErrNotAdmitted
 		}
