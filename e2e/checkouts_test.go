@@ -88,9 +88,7 @@ func TestACheckoutHasItsSubmodulesAndLargeFiles(t *testing.T) {
 	if testing.Short() {
 		t.Skip("git-lfs is slow to start")
 	}
-	if _, err := exec.LookPath("git-lfs"); err != nil {
-		testenv.Missing(t, "git-lfs isn't installed")
-	}
+	requireLFS(t)
 	s, host := newAppServer(t, "")
 	lib := host.create("lib", map[string]string{"l": "library"})
 	host.commit("app", "main", map[string]string{

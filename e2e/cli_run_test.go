@@ -130,6 +130,9 @@ func TestCLIExits125ForItsOwnFailures(t *testing.T) {
 		"serve --listen 7263":          "listen",
 		"serve --config absent.toml":   "absent.toml",
 	} {
+		if command == "run --dir absent true" && !declares(t, canMountHost) {
+			cause = "mounts"
+		}
 		d.refuses(cause, strings.Split(command, " ")...)
 	}
 	d.prints("", "ls", "-q")

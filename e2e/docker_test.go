@@ -23,9 +23,7 @@ func newDockerServer(t *testing.T, lines string) *server {
 func TestDockerSandboxesOutliveARemoteEnginesRestart(t *testing.T) {
 	t.Parallel()
 	onlyOn(t, docker.Name)
-	e, ctx := dockertest.NewPrivate(t), t.Context()
-	e.Stop()
-	e.Start("--live-restore")
+	e, ctx := dockertest.NewPrivate(t, "--live-restore"), t.Context()
 	e.Load(noteImage(t, "remote").saved(t, "tools:1"))
 	s := newDockerServer(t, fmt.Sprintf("host = %q\ncert_path = %q\nimage = 'tools:1'", e.Settings.Host, e.Settings.CertPath))
 	if report := value(s.Doctor(ctx))(t); !report.OK || !slices.Contains(report.Checks, api.Check{Name: "connection", OK: true, Detail: "TLS"}) {
@@ -49,6 +47,14 @@ func TestDockerSandboxesOutliveARemoteEnginesRestart(t *testing.T) {
 	e.Start() // which ends the containers that it finds
 	s.awaitState(sb.ID, api.StateOff, "ended unexpectedly")
 	s.expect(sb.ID, "cat f", "remote")
+}
+
+func TestDockerKeepsAnotherDriverFromItsInstances(t *testing.T) {
+	onlyOn(t, docker.Name)
+	d := newDesk(t)
+	d.ok("create", "--name", "box")
+	d.refuses("the docker driver still has an instance", "serve", "--driver", "process", "--listen", "127.0.0.1:0")
+	d.prints("still\n", "exec", "box", "echo", "still")
 }
 
 func TestDockerTakesImagesFromTheServerThenTheEngineThenARegistry(t *testing.T) {

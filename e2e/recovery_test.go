@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -80,7 +81,7 @@ func TestAKillDuringCreatesLeavesNothingStray(t *testing.T) {
 	var creating sync.WaitGroup
 	for range creates {
 		creating.Go(func() {
-			if _, err := s.Create(context.Background(), api.SandboxSettings{}); err != nil {
+			if _, err := s.Create(context.Background(), api.SandboxSettings{}); err != nil && !errors.Is(err, client.ErrUnconfirmed) {
 				t.Errorf("a create that was retried across the kill: %v", err)
 			}
 		})

@@ -128,9 +128,23 @@ func TestOriginIsReachedThroughTheProxyAndWhenHardened(t *testing.T) {
 	report := value(s.Preflight(t.Context(), api.SandboxSettings{Hardened: true}))(t) // it needs limits, which not every user can set
 	t.Log("hardened:", report.OK)
 	sb, cd := s.onBranch("work", api.SandboxSettings{Hardened: report.OK, Network: api.Network{Default: api.NetworkDeny}})
+	if onNative() { // whose guests inherit withoutNetfilter
+		s.expect(sb, `test -n "$http_proxy"`, "")
+	}
 	// Git sends a push of this size in chunks, after a probe.
-	s.expect(sb, cd+`test -n "$http_proxy"; head -c 1500000 /dev/urandom >large; git add large; git commit -qm large; git push -q origin work`, "")
+	s.expect(sb, cd+`head -c 1500000 /dev/urandom >large; git add large; git commit -qm large; git push -q origin work`, "")
 	s.expect(sb, cd+"git rev-parse HEAD", host.tip("app", "work"))
+}
+
+// requireLFS ends a test whose sandboxes wouldn't have git-lfs.
+func requireLFS(t *testing.T) {
+	t.Helper()
+	if !onNative() {
+		t.Skip("only the host image has git-lfs")
+	}
+	if _, err := exec.LookPath("git-lfs"); err != nil {
+		testenv.Missing(t, "git-lfs isn't installed")
+	}
 }
 
 func TestLargeFilesGoUpstreamOnlyWithTheirBranch(t *testing.T) {
@@ -138,9 +152,7 @@ func TestLargeFilesGoUpstreamOnlyWithTheirBranch(t *testing.T) {
 		t.Skip("git-lfs is slow to start")
 	}
 	t.Parallel()
-	if _, err := exec.LookPath("git-lfs"); err != nil {
-		testenv.Missing(t, "git-lfs isn't installed")
-	}
+	requireLFS(t)
 	host := newGitHost(t)
 	module := func(name, url string) string {
 		return fmt.Sprintf("[submodule %q]\npath = %[1]s\nurl = %s\n", name, url)

@@ -121,7 +121,8 @@ func withDriver(t *testing.T, settings string) string {
 	if !strings.Contains(settings, "["+tested.name+"]") {
 		settings += "\n" + tested.settings(t)
 	}
-	return fmt.Sprintf("driver = %q\n%s", tested.name, settings)
+	rest := strings.TrimPrefix(settings, "\uFEFF") // a byte order mark stays first
+	return fmt.Sprintf("%sdriver = %q\n%s", strings.TrimSuffix(settings, rest), tested.name, rest)
 }
 
 var _ = addTestbed(testbed{

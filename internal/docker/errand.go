@@ -60,12 +60,6 @@ func (d *Driver) ask(ctx context.Context, op wire.Op, answer any) error {
 	})
 }
 
-// create makes a container that isn't to be started. Its files can be read and written all the same.
-func (d *Driver) create(ctx context.Context, box client.ContainerCreateOptions) error {
-	_, err := d.engine.ContainerCreate(ctx, box)
-	return d.explain("making a container", err)
-}
-
 func (d *Driver) makeEmptyImage(ctx context.Context) error {
 	if _, found, err := d.inspectImage(ctx, emptyImage); found || err != nil {
 		return err

@@ -41,11 +41,12 @@ func (d *Driver) labels(r role, more ...string) map[string]string {
 	return labels
 }
 
-// having selects what was made with such labels.
-func (d *Driver) having(r role, more ...string) client.Filters {
-	filters := client.Filters{}
-	for name, value := range d.labels(r, more...) {
-		filters.Add("label", name+"="+value)
-	}
-	return filters
+// own selects what the installation has with some labels, each a NAME or a NAME=VALUE.
+func (d *Driver) own(labels ...string) client.Filters {
+	return client.Filters{}.Add("label", append(labels, LabelInstallation+"="+d.opts.Installation)...)
+}
+
+// having is own for one role.
+func (d *Driver) having(r role, labels ...string) client.Filters {
+	return d.own(append(labels, LabelRole+"="+string(r))...)
 }

@@ -21,7 +21,7 @@ import (
 // no single layer, so the whole image comes back.
 func (d *Driver) ExportLayer(ctx context.Context, sandbox string, w io.Writer) error {
 	const doing = "reading a step's changes from the Docker engine"
-	instances, err := d.containers(ctx, d.having(roleInstance, LabelSandbox, sandbox))
+	instances, err := d.containers(ctx, d.having(roleInstance, LabelSandbox+"="+sandbox))
 	if err != nil {
 		return err
 	}

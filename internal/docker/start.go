@@ -37,19 +37,13 @@ func (d *Driver) Start(ctx context.Context, spec driver.Spec) error {
 	return d.through(ctx, box.Name, func(conn net.Conn) error { return d.Fill(ctx, spec.Sandbox, conn) })
 }
 
-// run starts a container, in place of any other of its name, and waits until its guest serves.
+// run starts a container, and waits until its guest serves.
 func (d *Driver) run(ctx context.Context, box client.ContainerCreateOptions) error {
 	if err := d.installGuest(ctx); err != nil {
 		return err
 	}
-	_, err := d.engine.ContainerCreate(ctx, box)
-	if errdefs.IsConflict(err) {
-		if err = d.remove(ctx, box.Name); err == nil {
-			_, err = d.engine.ContainerCreate(ctx, box)
-		}
-	}
-	if err != nil {
-		return d.explain("making its container", err)
+	if err := d.create(ctx, box); err != nil {
+		return err
 	}
 	// Listening for the guest's first word costs far less than an exec to ask it.
 	stdout, err := d.engine.ContainerAttach(ctx, box.Name, client.ContainerAttachOptions{Stream: true, Stdout: true})
@@ -68,6 +62,21 @@ func (d *Driver) run(ctx context.Context, box client.ContainerCreateOptions) err
 		return d.blameEnd(ctx, box.Name, fmt.Errorf("its guest didn't come up: %w", cmp.Or(waiting.Err(), err)))
 	}
 	return nil
+}
+
+// create makes a container, in place of any other of its name. Its files can be read and written
+// before it starts. It outlasts ctx, as the engine's work would: or else the container could appear
+// after a Destroy had found none.
+func (d *Driver) create(ctx context.Context, box client.ContainerCreateOptions) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), greetingTimeout)
+	defer cancel()
+	_, err := d.engine.ContainerCreate(ctx, box)
+	if errdefs.IsConflict(err) {
+		if err = d.remove(ctx, box.Name); err == nil {
+			_, err = d.engine.ContainerCreate(ctx, box)
+		}
+	}
+	return d.explain("making a container", err)
 }
 
 // blameEnd replaces a failure to talk to a guest by the cause of its end, if it has ended.

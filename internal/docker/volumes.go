@@ -60,8 +60,8 @@ func (d *Driver) volumeMounts(sandbox string, state volumeState) (mounts []mount
 
 // RemoveVolume implements driver.Driver.
 func (d *Driver) RemoveVolume(ctx context.Context, sandbox string) error {
-	visitors, err := d.containers(ctx, d.having(roleErrand, LabelSandbox, sandbox))
-	for _, c := range visitors {
+	leftovers, err := d.containers(ctx, d.own(LabelSandbox+"="+sandbox)) // which would keep it in use
+	for _, c := range leftovers {
 		err = errors.Join(err, d.remove(ctx, c.ID))
 	}
 	if err != nil {
@@ -78,7 +78,7 @@ func (d *Driver) RemoveVolume(ctx context.Context, sandbox string) error {
 
 // Volumes implements stow.Volumes.
 func (d *Driver) Volumes(ctx context.Context) (sandboxes []string, err error) {
-	all, err := d.volumes(ctx, client.Filters{}.Add("label", LabelInstallation+"="+d.opts.Installation, LabelSandbox))
+	all, err := d.volumes(ctx, d.own(LabelSandbox))
 	for _, v := range all {
 		sandboxes = append(sandboxes, v.Labels[LabelSandbox])
 	}
@@ -95,7 +95,7 @@ func (d *Driver) volumes(ctx context.Context, filters client.Filters) ([]volume.
 
 // Visit implements stow.Volumes.
 func (d *Driver) Visit(ctx context.Context, sandbox string, use func(net.Conn) error) error {
-	instances, err := d.containers(ctx, d.having(roleInstance, LabelSandbox, sandbox))
+	instances, err := d.containers(ctx, d.having(roleInstance, LabelSandbox+"="+sandbox))
 	if err != nil {
 		return err
 	}

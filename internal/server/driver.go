@@ -1,8 +1,8 @@
 package server
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -65,7 +65,7 @@ func openDriver(ctx context.Context, env driverEnv) (driver.Driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(checkNoOthersInstances(env.config.Driver, env.dir), checkNoOtherModulesInstances(ctx, env)); err != nil {
+	if err := cmp.Or(checkNoOthersInstances(env.config.Driver, env.dir), checkNoOtherModulesInstances(ctx, env), checkNoOthersRecords(ctx, env)); err != nil {
 		return nil, err
 	}
 	d, err := kind.open(ctx, env)
@@ -79,6 +79,17 @@ func openDriver(ctx context.Context, env driverEnv) (driver.Driver, error) {
 		}
 	}
 	return d, nil
+}
+
+// checkNoOthersRecords is checkNoOthersInstances for the drivers that keep none in the data folder.
+func checkNoOthersRecords(ctx context.Context, env driverEnv) error {
+	tended, err := env.db.TendedSandboxes(ctx)
+	for _, sb := range tended {
+		if other := sb.Settings.Driver; sb.Instance != "" && other != env.config.Driver {
+			return fmt.Errorf("the %s driver still has an instance of sandbox %s; serve with --driver %[1]s and stop its sandboxes first", other, sb.ID)
+		}
+	}
+	return err
 }
 
 // Doctor reports what a server with these settings could enforce on this host.

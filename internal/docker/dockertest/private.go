@@ -28,7 +28,6 @@ type Private struct {
 	Engine
 	t       testing.TB
 	dir     string
-	flags   []string
 	process *exec.Cmd
 }
 
@@ -43,13 +42,13 @@ func NewPrivate(t testing.TB, flags ...string) *Private {
 	must(t, listener.Close())
 	writeCertificates(t, dir)
 	settings := engine.Settings{Host: "tcp://" + listener.Addr().String(), CertPath: dir}
-	p := &Private{Engine: connect(t, settings), t: t, dir: dir, flags: flags}
+	p := &Private{Engine: connect(t, settings), t: t, dir: dir}
 	t.Cleanup(p.erase)
-	p.Start()
+	p.Start(flags...)
 	return p
 }
 
-// Start starts it, with more flags for this run.
+// Start starts it, with these flags of dockerd's.
 func (p *Private) Start(flags ...string) {
 	p.t.Helper()
 	in := func(flag, name string) string { return fmt.Sprintf("--%s=%s", flag, filepath.Join(p.dir, name)) }
@@ -59,7 +58,7 @@ func (p *Private) Start(flags ...string) {
 	p.process = exec.Command("dockerd", "--host", p.Settings.Host, "--tlsverify", in("tlscacert", "ca.pem"), in("tlscert", "cert.pem"), in("tlskey", "key.pem"),
 		in("data-root", "data"), in("exec-root", "run"), in("pidfile", "pid"), "--containerd-namespace", filepath.Base(p.dir),
 		"--bridge=none", "--iptables=false", "--exec-opt", "native.cgroupdriver=cgroupfs")
-	p.process.Args, p.process.Stderr = append(append(p.process.Args, p.flags...), flags...), log
+	p.process.Args, p.process.Stderr = append(p.process.Args, flags...), log
 	must(p.t, p.process.Start())
 	testenv.Eventually(p.t, "the engine answers", func() bool {
 		_, err := p.Info(context.Background(), client.InfoOptions{})
