@@ -90,7 +90,11 @@ func TestTheDriverSuiteUnderGVisor(t *testing.T) {
 		}
 	}
 	opts.Runtime = "runsc"
-	drivertest.Run(t, func(t *testing.T) driver.Driver { return open(t, opts) })
+	drivertest.RunExcept(t, func(t *testing.T) driver.Driver { return open(t, opts) }, map[string]string{
+		"MemoryLimit": "going over the limit ends the whole sandbox",
+		"PIDLimit":    "gVisor refuses the fork, and doesn't tell the guest",
+		"CPULimit":    "gVisor counts the time for which it is throttled as used, so the limit can't be measured inside",
+	})
 }
 
 func inspect(t *testing.T, e dockertest.Engine, opts docker.Options, spec driver.Spec) container.InspectResponse {
