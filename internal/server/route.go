@@ -45,6 +45,8 @@ func (s *services) sandboxInPath(req *http.Request) string {
 	ref, _ = url.PathUnescape(ref)
 	switch {
 	case ref == "":
+	case strings.HasPrefix(action, "ports") && req.Method != http.MethodDelete && !strings.HasSuffix(action, "/tunnel"):
+		// These show previews' URLs, which should lead to the replica that was asked.
 	case kind == "sandboxes" && len(ref) == ident.Size && ident.Valid(ref), kind == "trash":
 		return ref
 	case kind == "commands", kind == "tasks":
