@@ -16,7 +16,6 @@ import (
 	"github.com/sandlot/sandlot/internal/auth"
 	"github.com/sandlot/sandlot/internal/blob"
 	"github.com/sandlot/sandlot/internal/files"
-	"github.com/sandlot/sandlot/internal/keylock"
 	"github.com/sandlot/sandlot/internal/sandbox"
 	"github.com/sandlot/sandlot/internal/store"
 )
@@ -38,11 +37,13 @@ type Options struct {
 type Service struct {
 	opts Options
 	db   *store.DB
-	busy keylock.Locks // by id, while its blob is written or erased
+	busy *store.Locks // by id, while any server writes or erases its blob
 }
 
 // New returns the service.
-func New(opts Options) *Service { return &Service{opts: opts, db: opts.DB} }
+func New(opts Options) *Service {
+	return &Service{opts: opts, db: opts.DB, busy: opts.DB.Locks("artifact")}
+}
 
 func key(id string) string { return "artifacts/" + id }
 
@@ -119,7 +120,7 @@ func (s *Service) Delete(ctx context.Context, ref string) error {
 	return s.Sweep(context.WithoutCancel(ctx), time.Now())
 }
 
-// Sweep erases what was deleted, and what an earlier server left half written.
+// Sweep erases what was deleted, and what a server that is gone left half written.
 func (s *Service) Sweep(ctx context.Context, _ time.Time) error {
 	ids, err := s.db.AbandonedArtifacts(ctx, s.opts.Epoch)
 	for _, id := range ids {

@@ -21,6 +21,8 @@ const (
 // journal records decisions in batches, off the path of their connections. A kill of the server
 // loses those of the last flushDelay.
 type journal struct {
+	sweptTo time.Time // sandboxes that were deleted earlier have no decisions left; only Sweep uses it
+
 	db  *store.DB
 	log *slog.Logger
 
@@ -84,7 +86,7 @@ func (j *journal) close() {
 
 // Sweep removes the decisions whose retention has ended by now, and those of deleted sandboxes.
 func (s *Service) Sweep(ctx context.Context, now time.Time) error {
-	deleted, err := s.db.DeletedWithNetworkDecisions(ctx)
+	deleted, err := s.db.DeletedWithNetworkDecisions(ctx, s.journal.sweptTo)
 	for _, id := range deleted {
 		err = errors.Join(err, s.db.Write(ctx, func(tx *store.Tx) error { return tx.DeleteNetworkDecisions(ctx, id) }))
 	}
@@ -93,6 +95,9 @@ func (s *Service) Sweep(ctx context.Context, now time.Time) error {
 			swept, err = tx.DeleteNetworkDecisionsBefore(ctx, now.Add(-s.opts.Retention), sweepBatch)
 			return err
 		})
+	}
+	if err == nil {
+		s.journal.sweptTo = store.Now().Add(-time.Hour) // a deleted sandbox's last decisions may come late
 	}
 	return err
 }

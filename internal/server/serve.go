@@ -95,7 +95,11 @@ func serve(ctx context.Context, o Options, dir datadir.Dir, s *services) error {
 	for _, listener := range listeners {
 		background.Go(func() { failed <- server.Serve(listener) })
 	}
-	background.Go(func() { keepHouse(ctx, s) })
+	if o.Housekeeper != nil {
+		o.Housekeeper(s.sweep)
+	} else {
+		background.Go(func() { keepHouse(ctx, s) })
+	}
 	background.Go(func() { s.Conversations.Expire(ctx) })
 	background.Go(func() { s.e2b.Rentals.Run(ctx) })
 	if o.Shared {

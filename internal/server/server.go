@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sandlot/sandlot/driver"
 	"github.com/sandlot/sandlot/internal/config"
 	"github.com/sandlot/sandlot/internal/datadir"
 	"github.com/sandlot/sandlot/internal/store"
@@ -28,6 +29,11 @@ type Options struct {
 	// Ready, if set, is called with the server's address once it takes requests, and with the
 	// admin's sign-in link if it has a console. That is a secret.
 	Ready func(url, signIn string)
+
+	// These are for measurements. Driver takes the place of the one in the settings, and Housekeeper is
+	// given the sweep, which the server then never runs by itself.
+	Driver      driver.Driver
+	Housekeeper func(sweep func(ctx context.Context, now time.Time) error)
 }
 
 // Run serves until ctx ends. Sandboxes and their commands carry on without it.
@@ -86,9 +92,11 @@ func runTerm(ctx context.Context, o Options, dir datadir.Dir) error {
 		return err
 	}
 	env := driverEnv{config: o.Config, dir: dir.Path(), installation: installation.ID, db: db, blobs: blobs, key: key, log: o.Log}
-	d, err := openDriver(ctx, env)
-	if err != nil {
-		return err
+	d := o.Driver
+	if d == nil {
+		if d, err = openDriver(ctx, env); err != nil {
+			return err
+		}
 	}
 	defer d.Close()
 	node, err := join(ctx, o, db, d, env)

@@ -33,7 +33,7 @@ func (r Reader) Artifacts(ctx context.Context, scope Scope, f api.ArtifactFilter
 	w := scope.where("owner_id")
 	w.add("ready")
 	w.equal("name", f.Name)
-	w.equal("sandbox_id", f.Sandbox)
+	w.narrow("sandbox_id", f.Sandbox)
 	return listing[api.Artifact]{selectArtifacts, [2]string{"created_at", "id"}, artifactFields,
 		func(a api.Artifact) (time.Time, string) { return a.CreatedAt, a.ID }}.page(ctx, r, w, p)
 }
@@ -43,9 +43,10 @@ func (r Reader) ArtifactStock(ctx context.Context, a api.Artifact) (Stock, error
 	return one(ctx, r, stockFields, selectStock+` FROM artifacts WHERE workspace_id = $1 AND owner_id = $2 AND id <> $3`, a.Workspace, a.Owner, a.ID)
 }
 
-// AbandonedArtifacts returns the ids of those that aren't ready, and that no server as late as epoch is writing.
+// AbandonedArtifacts returns the ids of those that aren't ready, and that neither the server of this epoch nor
+// another replica is writing.
 func (r Reader) AbandonedArtifacts(ctx context.Context, epoch int64) ([]string, error) {
-	return all(ctx, r, scalar[string], `SELECT id FROM artifacts WHERE NOT ready AND writer < $1`, epoch)
+	return all(ctx, r, scalar[string], `SELECT id FROM artifacts WHERE NOT ready AND writer <> $1 AND writer NOT IN (SELECT id FROM replicas)`, epoch)
 }
 
 // PutArtifact adds or replaces a record.

@@ -1,7 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sandlot/sandlot/api"
@@ -15,27 +18,39 @@ func auditFields(e *api.AuditEntry) []any {
 
 // AddAuditEntry adds an entry to the audit trail.
 func (tx *Tx) AddAuditEntry(ctx context.Context, e api.AuditEntry) error {
-	return tx.insert(ctx, "audit", auditColumns, auditFields(&e))
+	err := tx.insert(ctx, "audit", auditColumns, auditFields(&e))
+	for i, target := range e.Targets {
+		if err == nil && !slices.Contains(e.Targets[:i], target) {
+			err = tx.insert(ctx, "audit_targets", "entry_began_at, entry_id, target", []any{micros{&e.Time}, e.ID, target})
+		}
+	}
+	return err
 }
 
 // AuditEntries lists the calls that were made for a scope's users.
 func (r Reader) AuditEntries(ctx context.Context, scope Scope, f api.AuditFilter, p api.Paging) (api.Page[api.AuditEntry], error) {
 	w := scope.where("user_id")
 	w.equal("user_id", f.User)
-	w.equal("token_id", f.Token)
+	w.narrow("token_id", f.Token)
 	w.equal("action", f.Action)
 	w.equal("outcome", f.Outcome)
+	if f.Outcome != "" && f.Outcome != api.OutcomeOK {
+		w.add("outcome <> 'ok'") // as the partial index has it
+	}
+	list := listing[api.AuditEntry]{`SELECT ` + auditColumns + ` FROM audit`, [2]string{"began_at", "id"}, auditFields,
+		func(e api.AuditEntry) (time.Time, string) { return e.Time, e.ID }}
 	if f.Target != "" {
-		w.add("replace(targets, ?, '') <> targets", document{f.Target}) // "contains", in both dialects
+		list.from, list.order = `SELECT `+auditColumns+` FROM audit_targets CROSS JOIN audit`, [2]string{"entry_began_at", "entry_id"}
+		w.only("entry_began_at = began_at AND entry_id = id AND target = ?", f.Target)
 	}
 	if !f.Since.IsZero() {
-		w.add("began_at >= ?", micros{&f.Since})
+		w.add(list.order[0]+" >= ?", micros{&f.Since})
 	}
 	if !f.Until.IsZero() {
-		w.add("began_at < ?", micros{&f.Until})
+		w.add(list.order[0]+" < ?", micros{&f.Until})
+		p.Cursor = cmp.Or(p.Cursor, fmt.Sprintf("%d.0", f.Until.UnixMicro())) // or the index might be read from the cursor's far end
 	}
-	return listing[api.AuditEntry]{`SELECT ` + auditColumns + ` FROM audit`, [2]string{"began_at", "id"}, auditFields,
-		func(e api.AuditEntry) (time.Time, string) { return e.Time, e.ID }}.page(ctx, r, w, p)
+	return list.page(ctx, r, w, p)
 }
 
 // DeleteAuditEntriesBefore deletes up to limit entries, and returns how many.

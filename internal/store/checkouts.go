@@ -71,8 +71,8 @@ type CheckoutFilter struct {
 func (r Reader) Checkouts(ctx context.Context, scope Scope, f CheckoutFilter, p api.Paging) (api.Page[Checkout], error) {
 	w := scope.where("owner_id")
 	w.add("NOT removed")
-	w.equal("sandbox_id", f.Sandbox)
-	w.equal("conversation_id", f.Conversation)
+	w.narrow("sandbox_id", f.Sandbox)
+	w.narrow("conversation_id", f.Conversation)
 	return listing[Checkout]{selectCheckouts, [2]string{"created_at", "id"}, checkoutFields,
 		func(c Checkout) (time.Time, string) { return c.CreatedAt, c.ID }}.page(ctx, r, w, p)
 }

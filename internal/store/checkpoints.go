@@ -61,7 +61,7 @@ func (r Reader) CheckpointAt(ctx context.Context, sandbox string, step int64) (C
 func (r Reader) Checkpoints(ctx context.Context, scope Scope, sandbox string, p api.Paging) (api.Page[api.Checkpoint], error) {
 	w := scope.where("owner_id")
 	w.add("state = 'ready'")
-	w.equal("sandbox_id", sandbox)
+	w.narrow("sandbox_id", sandbox)
 	records, err := listing[Checkpoint]{selectCheckpoints, [2]string{"created_at", "id"}, checkpointFields,
 		func(c Checkpoint) (time.Time, string) { return c.CreatedAt, c.ID }}.page(ctx, r, w, p)
 	page := api.Page[api.Checkpoint]{NextCursor: records.NextCursor}

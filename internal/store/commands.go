@@ -87,8 +87,21 @@ func (r Reader) Command(ctx context.Context, id string) (Command, error) {
 func (r Reader) Commands(ctx context.Context, sandbox string, state api.CommandState, p api.Paging) (api.Page[Command], error) {
 	var w where
 	w.add("sandbox_id = ?", sandbox)
-	w.equal("state", string(state))
+	w.commandState(state)
 	return commandListing.page(ctx, r, w, p)
+}
+
+// commandState adds a state, unless it is empty, in the words of the partial indexes.
+func (w *where) commandState(state api.CommandState) {
+	switch state {
+	case "":
+	case api.CommandExited:
+		w.add("state = 'exited'")
+	case api.CommandUnknown:
+		w.only("state = 'unknown'")
+	default: // for a plain "state = ?", SQLite would plan anew with each value
+		w.only("state || '' = ? AND settled_at = 0", state)
+	}
 }
 
 // TaskFilter narrows a list of tasks. Its zero value matches everything.
@@ -105,9 +118,9 @@ type TaskFilter struct {
 func (r Reader) Tasks(ctx context.Context, scope Scope, f TaskFilter, p api.Paging) (api.Page[Command], error) {
 	w := ownOrShared(scope, f.Shared)
 	w.add("is_task")
-	w.equal("conversation_id", f.Conversation)
-	w.equal("sandbox_id", f.Sandbox)
-	w.equal("state", string(f.State))
+	w.narrow("conversation_id", f.Conversation)
+	w.narrow("sandbox_id", f.Sandbox)
+	w.commandState(f.State)
 	w.equal("status", string(f.Status))
 	return commandListing.page(ctx, r, w, p)
 }
@@ -115,9 +128,9 @@ func (r Reader) Tasks(ctx context.Context, scope Scope, f TaskFilter, p api.Pagi
 // ConversationCommands lists those of a conversation's commands that are the scope's own, or in a sandbox that it shares.
 func (r Reader) ConversationCommands(ctx context.Context, scope Scope, c Conversation, unsettled bool, p api.Paging) (api.Page[Command], error) {
 	w := ownOrShared(scope, c.Shared())
-	w.add("conversation_id = ? AND conversation_id <> ''", c.Key) // as the partial indexes have it
+	w.only("conversation_id = ? AND conversation_id <> ''", c.Key)
 	if unsettled {
-		w.add("settled_at = 0")
+		w.add("settled_at = 0 AND (settled_at = 0 OR relaunch)") // as the partial index has it
 	}
 	return commandListing.page(ctx, r, w, p)
 }

@@ -62,12 +62,15 @@ func (r Reader) ConversationByKey(ctx context.Context, key string) (Conversation
 // Conversations lists those that the scope's user owns or takes part in.
 func (r Reader) Conversations(ctx context.Context, scope Scope, p api.Paging) (api.Page[Conversation], error) {
 	var w where
-	w.add("workspace_id = ? AND deleted_at = 0", scope.Workspace)
+	w.add("workspace_id = ?", scope.Workspace)
+	w.add("deleted_at = 0")
+	list := listing[Conversation]{selectConversations, [2]string{"created_at", "id"}, conversationFields,
+		func(c Conversation) (time.Time, string) { return c.CreatedAt, c.Key }}
 	if scope.Owner != "" {
-		w.add("id IN (SELECT conversation_id FROM participants WHERE user_id = ?)", scope.Owner)
+		list.from, list.order = "SELECT "+conversationColumns+" FROM participants CROSS JOIN conversations", [2]string{"conversation_created_at", "conversation_id"}
+		w.only("conversation_id = id AND user_id = ?", scope.Owner)
 	}
-	return listing[Conversation]{selectConversations, [2]string{"created_at", "id"}, conversationFields,
-		func(c Conversation) (time.Time, string) { return c.CreatedAt, c.Key }}.page(ctx, r, w, p)
+	return list.page(ctx, r, w, p)
 }
 
 // PutConversation adds or replaces a record.
@@ -79,7 +82,7 @@ func (tx *Tx) PutConversation(ctx context.Context, c Conversation) error {
 		return err
 	}
 	for _, user := range slices.Compact(slices.Sorted(slices.Values(append([]string{c.Owner}, c.Participants...)))) {
-		if err := tx.insert(ctx, "participants", "conversation_id, user_id", []any{c.Key, user}); err != nil {
+		if err := tx.insert(ctx, "participants", "conversation_id, user_id, conversation_created_at", []any{c.Key, user, micros{&c.CreatedAt}}); err != nil {
 			return err
 		}
 	}

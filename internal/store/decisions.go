@@ -30,14 +30,14 @@ type DecisionFilter struct {
 // Decisions lists the decisions of a scope.
 func (r Reader) Decisions(ctx context.Context, scope Scope, f DecisionFilter, p api.Paging) (api.Page[api.Decision], error) {
 	w := scope.where("user_id")
-	w.equal("conversation_id", f.Conversation)
-	w.equal("sandbox_id", f.Sandbox)
-	w.equal("command_id", f.Command)
-	w.equal("mission_id", f.Mission)
-	w.equal("work_item_id", f.WorkItem)
-	w.equal("worktree_id", f.Worktree)
-	w.equal("branch", f.Branch)
-	w.equal("path", f.Path)
+	w.narrow("conversation_id", f.Conversation)
+	w.narrow("sandbox_id", f.Sandbox)
+	w.narrow("command_id", f.Command)
+	w.narrow("mission_id", f.Mission)
+	w.narrow("work_item_id", f.WorkItem)
+	w.narrow("worktree_id", f.Worktree)
+	w.narrow("branch", f.Branch)
+	w.narrow("path", f.Path)
 	w.equal("rule", string(f.Rule))
 	return listing[api.Decision]{`SELECT ` + decisionColumns + ` FROM decisions`, [2]string{"created_at", "id"}, decisionFields,
 		func(d api.Decision) (time.Time, string) { return d.CreatedAt, d.ID }}.page(ctx, r, w, p)

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -49,11 +50,14 @@ type EventFilter struct {
 // Events returns up to limit events of a scope whose ids follow after, in order.
 func (r Reader) Events(ctx context.Context, scope Scope, f EventFilter, after int64, limit int) ([]api.Event, error) {
 	w := scope.where("owner_id")
-	w.equal("sandbox_id", f.Sandbox)
+	w.narrow("sandbox_id", f.Sandbox)
 	w.types("IN", f.Types)
+	if len(f.Types) > 0 && f.Sandbox == "" && !slices.Contains(f.Types, api.EventCommandStarted) && !slices.Contains(f.Types, api.EventCommandFinished) {
+		w.only("type NOT IN ('command.started', 'command.finished')")
+	}
 	w.types("NOT IN", f.Except)
 	w.add("id > ? ORDER BY id LIMIT ?", after, limit)
-	return all(ctx, r, eventFields, `SELECT `+eventColumns+` FROM events`+w.String(), w.args...)
+	return all(ctx, r, eventFields, `SELECT `+eventColumns+` FROM events`+r.clause(w), w.args...)
 }
 
 // types adds "type IN (...)" or its opposite, unless there are none.

@@ -39,7 +39,7 @@ func (l listing[T]) walk(ctx context.Context, r Reader, w where, p api.Paging, f
 		}
 	}
 	w.add(fmt.Sprintf("(%s, %s) %s (?, ?)", l.order[0], l.order[1], beyond), from, id)
-	query := fmt.Sprintf("%s%s ORDER BY %s %s, %s %[4]s LIMIT $%[6]d", l.from, &w, l.order[0], direction, l.order[1], len(w.args)+1)
+	query := fmt.Sprintf("%s%s ORDER BY %s %s, %s %[4]s LIMIT $%[6]d", l.from, r.clause(w), l.order[0], direction, l.order[1], len(w.args)+1)
 	weight := 0
 	err = each(ctx, r, l.fields, query, append(w.args, size+1), func(record T) bool {
 		if len(page.Items) == size || weight >= maxPageWeight {

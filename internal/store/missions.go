@@ -52,7 +52,12 @@ func (tx *Tx) AddMission(ctx context.Context, m api.Mission) error {
 
 // AddWorkItem adds an item to a mission that has so many already.
 func (tx *Tx) AddWorkItem(ctx context.Context, i api.WorkItem, ordinal int) error {
-	return tx.insert(ctx, "work_items", "id, mission_id, ordinal, title, description", []any{i.ID, i.Mission, ordinal, i.Title, i.Description})
+	m, err := tx.Mission(ctx, i.Mission)
+	if err != nil {
+		return err
+	}
+	return tx.insert(ctx, "work_items", "id, mission_id, ordinal, title, description, workspace_id, owner_id, place",
+		[]any{i.ID, i.Mission, ordinal, i.Title, i.Description, m.Workspace, m.Owner, m.CreatedAt.UnixMicro() + int64(ordinal)})
 }
 
 // DeleteMission deletes a mission and its items, none of which has had a worktree.

@@ -44,10 +44,10 @@ func (tx *Tx) DeleteNetworkDecisionsBefore(ctx context.Context, before time.Time
 		(SELECT sandbox_id, verdict, decided_at, id FROM network_decisions WHERE decided_at < $1 LIMIT $2)`, micros{&before}, limit)
 }
 
-// DeletedWithNetworkDecisions returns the deleted sandboxes that still have decisions.
-func (r Reader) DeletedWithNetworkDecisions(ctx context.Context) ([]string, error) {
-	return all(ctx, r, scalar[string], `SELECT id FROM sandboxes WHERE deleted_at <> 0
-		AND EXISTS (SELECT 1 FROM network_decisions WHERE sandbox_id = sandboxes.id)`)
+// DeletedWithNetworkDecisions returns the sandboxes that were deleted since a time, and still have decisions.
+func (r Reader) DeletedWithNetworkDecisions(ctx context.Context, since time.Time) ([]string, error) {
+	return all(ctx, r, scalar[string], `SELECT id FROM sandboxes WHERE deleted_at <> 0 AND deleted_at >= $1
+		AND EXISTS (SELECT 1 FROM network_decisions WHERE sandbox_id = sandboxes.id)`, micros{&since})
 }
 
 // DeleteNetworkDecisions deletes all of a sandbox's decisions.

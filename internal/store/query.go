@@ -141,6 +141,7 @@ func storable(args []any) []any {
 type where struct {
 	conditions []string
 	args       []any
+	narrowed   bool // see narrow
 }
 
 // add adds a condition in which each ? stands for the next argument.

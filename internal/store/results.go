@@ -52,7 +52,7 @@ type Inbox struct {
 // Results lists an inbox, oldest first.
 func (r Reader) Results(ctx context.Context, in Inbox, p api.Paging) (api.Page[Result], error) {
 	w := in.where("user_id")
-	w.equal("conversation_id", in.Conversation)
+	w.narrow("conversation_id", in.Conversation)
 	w.add("delivered_at = 0 AND NOT " + isHeld)
 	return listing[Result]{selectResults, [2]string{"created_at", "id"}, resultFields,
 		func(r Result) (time.Time, string) { return r.CreatedAt, r.ID }}.oldestFirst(ctx, r, w, p)

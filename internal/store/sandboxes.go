@@ -101,25 +101,41 @@ func (r Reader) Sandboxes(ctx context.Context, scope Scope, f SandboxFilter, p a
 	w := scope.where("owner_id")
 	w.add("deleted_at = 0")
 	w.equal("state", string(f.State))
-	w.equal("scope_kind", string(f.Scope))
+	if f.Scope != "" {
+		w.add("scope_kind = ? AND scope_kind <> ''", f.Scope)
+	}
 	if f.NoJobs {
 		w.add("scope_kind <> 'job'")
 	}
 	if f.Orphaned {
-		w.add("scope_kind <> '' AND binding = ''")
+		w.only("scope_kind <> '' AND binding = ''")
 	}
 	if f.IDPrefix != "" {
 		w.add("id LIKE ?", f.IDPrefix+"%")
+		if r.local != nil { // PostgreSQL's order of text depends on its locale
+			w.only("id BETWEEN ? AND ?", f.IDPrefix, f.IDPrefix+"~")
+		}
 	}
 	if f.Repo != "" {
 		w.add(`(EXISTS (SELECT 1 FROM sandbox_labels l WHERE l.sandbox_id = sandboxes.id AND l.name = ? AND l.value = ?)
 			OR EXISTS (SELECT 1 FROM checkouts c WHERE c.sandbox_id = sandboxes.id AND c.own AND c.repo_name = ?))`, api.LabelRepo, f.Repo, f.Repo)
 	}
+	list := listing[Sandbox]{selectSandboxes, [2]string{"created_at", "id"}, sandboxFields,
+		func(s Sandbox) (time.Time, string) { return s.CreatedAt, s.ID }}
+	if len(f.Labels) > 0 { // the first one's index has the order
+		list.from = "SELECT " + sandboxColumns + " FROM sandbox_labels label CROSS JOIN sandboxes"
+		list.order = [2]string{"label.sandbox_created_at", "label.sandbox_id"}
+		w.only("label.sandbox_id = id AND label.name = ?", f.Labels[0].Name)
+		if !f.Labels[0].AnyValue {
+			w.add("label.value = ?", f.Labels[0].Value)
+			w.equal("label.sandbox_owner", scope.Owner)
+		}
+		f.Labels = f.Labels[1:]
+	}
 	for _, l := range f.Labels {
 		w.add("EXISTS (SELECT 1 FROM sandbox_labels l WHERE l.sandbox_id = sandboxes.id AND l.name = ? AND (l.value = ? OR ?))", l.Name, l.Value, l.AnyValue)
 	}
-	return listing[Sandbox]{selectSandboxes, [2]string{"created_at", "id"}, sandboxFields,
-		func(s Sandbox) (time.Time, string) { return s.CreatedAt, s.ID }}.page(ctx, r, w, p)
+	return list.page(ctx, r, w, p)
 }
 
 // TendedSandboxes returns those that need a server's attention: with an instance, on their way to
@@ -141,10 +157,11 @@ func (r Reader) CountInstances(ctx context.Context) (int, error) {
 	return one(ctx, r, scalar[int], `SELECT count(*) FROM sandboxes WHERE instance_id <> ''`)
 }
 
-// FailedJobs returns the jobs' sandboxes whose start, begun by the given time, has failed.
+// FailedJobs returns the jobs' sandboxes whose start, begun by the given time, has failed. With
+// "state = 'failed'" in its index, SQLite would plan anew for each value of any query's "state = ?".
 func (r Reader) FailedJobs(ctx context.Context, by time.Time) ([]string, error) {
 	return all(ctx, r, scalar[string],
-		`SELECT id FROM sandboxes WHERE deleted_at = 0 AND scope_kind = 'job' AND state = 'failed' AND started_at <= $1`, micros{&by})
+		`SELECT id FROM sandboxes WHERE deleted_at = 0 AND scope_kind || state = 'jobfailed' AND started_at <= $1`, micros{&by})
 }
 
 // Trash returns the sandboxes that were deleted by the given time and still have a volume,
@@ -186,7 +203,7 @@ func (tx *Tx) UpdateSandbox(ctx context.Context, old, s Sandbox) error {
 		s.State, s.Intent, s.Reason, s.Instance, micros{&s.DeletedAt}, s.InTrash, s.Settings.Name, document{&s.Settings},
 		s.Binding, s.Provisioned, s.CameUp, micros{&s.StartedAt}, micros{&s.IdleSince}, micros{&s.HeartbeatAt}, s.DiskBytes, s.Seed,
 		s.Saving.State, s.Saving.Error, s.Saving.Failures, s.Saving.Purge, micros{&s.ReadyAt}, s.ID, old.State, old.Instance)
-	if err == nil && !maps.Equal(old.Settings.Labels, s.Settings.Labels) {
+	if err == nil && (!maps.Equal(old.Settings.Labels, s.Settings.Labels) || s.Deleted() != old.Deleted()) {
 		if err = tx.exec(ctx, `DELETE FROM sandbox_labels WHERE sandbox_id = $1`, s.ID); err == nil {
 			err = tx.addLabels(ctx, s)
 		}
@@ -218,9 +235,14 @@ func (tx *Tx) TakeStep(ctx context.Context, s Sandbox, steps int, ranCode time.T
 		WHERE id = $4 AND instance_id = $5 AND state = $6 RETURNING step`, steps, Now().UnixMicro(), micros{&ranCode}, s.ID, s.Instance, s.State)
 }
 
+// addLabels indexes a sandbox by its labels. No list by label has tombstones.
 func (tx *Tx) addLabels(ctx context.Context, s Sandbox) error {
+	if s.Deleted() {
+		return nil
+	}
 	for name, value := range s.Settings.Labels {
-		if err := tx.insert(ctx, "sandbox_labels", "sandbox_id, name, value", []any{s.ID, name, value}); err != nil {
+		if err := tx.insert(ctx, "sandbox_labels", "sandbox_id, name, value, sandbox_owner, sandbox_created_at",
+			[]any{s.ID, name, value, s.Owner, micros{&s.CreatedAt}}); err != nil {
 			return err
 		}
 	}

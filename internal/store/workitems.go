@@ -16,9 +16,9 @@ type WorkScope struct {
 }
 
 func (s WorkScope) where() (w where) {
-	w.add("m.workspace_id = ?", s.Workspace)
+	w.add("i.workspace_id = ?", s.Workspace)
 	if s.Sandbox == "" {
-		w.equal("m.owner_id", s.Owner)
+		w.equal("i.owner_id", s.Owner)
 		return w
 	}
 	w.add(`(w.sandbox_id = ? OR w.id IS NULL AND m.owner_id = ? AND m.repo_name IN (
@@ -28,7 +28,7 @@ func (s WorkScope) where() (w where) {
 }
 
 // workItemPlace orders items by their missions' times, and then by their own ordinals.
-const workItemPlace = "m.created_at + i.ordinal"
+const workItemPlace = "i.place"
 
 // WorkItemsOf lists the items in a scope: all that the filter lets through, or only the one with an id.
 func (r Reader) WorkItemsOf(ctx context.Context, scope WorkScope, id string, f api.WorkItemFilter, p api.Paging) (api.Page[api.WorkItem], error) {
@@ -37,8 +37,8 @@ func (r Reader) WorkItemsOf(ctx context.Context, scope WorkScope, id string, f a
 		place time.Time
 	}
 	w := scope.where()
-	w.equal("i.id", id)
-	w.equal("i.mission_id", f.Mission)
+	w.narrow("i.id", id)
+	w.narrow("i.mission_id", f.Mission)
 	w.equal("i.status", string(f.Status))
 	rows, err := listing[placed]{
 		"SELECT " + workItemColumns + ", " + workItemPlace + fromWorkItems + " JOIN missions m ON m.id = i.mission_id",

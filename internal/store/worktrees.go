@@ -37,9 +37,9 @@ func (r Reader) Worktree(ctx context.Context, id string) (Worktree, error) {
 // Worktrees lists the worktrees of a scope. The filter's sandbox is an id.
 func (r Reader) Worktrees(ctx context.Context, scope Scope, f api.WorktreeFilter, p api.Paging) (api.Page[Worktree], error) {
 	w := scope.where("owner_id")
-	w.equal("mission_id", f.Mission)
-	w.equal("work_item_id", f.WorkItem)
-	w.equal("sandbox_id", f.Sandbox)
+	w.narrow("mission_id", f.Mission)
+	w.narrow("work_item_id", f.WorkItem)
+	w.narrow("sandbox_id", f.Sandbox)
 	w.equal("state", string(f.State))
 	return listing[Worktree]{selectWorktrees, [2]string{"created_at", "id"}, worktreeFields,
 		func(w Worktree) (time.Time, string) { return w.CreatedAt, w.ID }}.page(ctx, r, w, p)
