@@ -46,7 +46,7 @@ func (tx *Tx) DeleteNetworkDecisionsBefore(ctx context.Context, before time.Time
 
 // DeletedWithNetworkDecisions returns the sandboxes that were deleted since a time, and still have decisions.
 func (r Reader) DeletedWithNetworkDecisions(ctx context.Context, since time.Time) ([]string, error) {
-	return all(ctx, r, scalar[string], `SELECT id FROM sandboxes WHERE deleted_at <> 0 AND deleted_at >= $1
+	return all(ctx, r, scalar[string], `SELECT id FROM sandboxes WHERE deleted_at > 0 AND deleted_at >= $1
 		AND EXISTS (SELECT 1 FROM network_decisions WHERE sandbox_id = sandboxes.id)`, micros{&since})
 }
 

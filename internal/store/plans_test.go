@@ -161,10 +161,12 @@ func TestListsAndSweepsReadFromTheirIndexes(t *testing.T) {
 	} {
 		index, maySort := strings.CutSuffix(index, "*")
 		plan, err := db.PlanOf(ctx, read)
-		// The first step, apart from that for a work item's one mission, m.
-		first := regexp.MustCompile(`(?m)^(?:SCAN|SEARCH) (?:[^m ]\w*|m\w+)(?: USING (?:COVERING )?INDEX (\w+))?`).FindStringSubmatch(plan)
+		first := regexp.MustCompile(`(?m)^(?:SCAN|SEARCH) \w+(?: USING (?:COVERING )?INDEX (\w+))?`).FindStringSubmatch(plan)
 		if err != nil || first == nil || first[1] != index || !maySort && strings.Contains(plan, "TEMP B-TREE") || regexp.MustCompile(`(?m)^SCAN \w+$`).MatchString(plan) {
 			t.Errorf("the plan should use %s (%v):\n%s", index, err, plan)
+		}
+		if index == "sandboxes_tended" && !strings.Contains(plan, "sandboxes_by_instance") {
+			t.Errorf("tombstones should be found by their instances:\n%s", plan)
 		}
 	}
 }

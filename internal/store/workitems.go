@@ -21,7 +21,7 @@ func (s WorkScope) where() (w where) {
 		w.equal("i.owner_id", s.Owner)
 		return w
 	}
-	w.add(`(w.sandbox_id = ? OR w.id IS NULL AND m.owner_id = ? AND m.repo_name IN (
+	w.add(`(w.sandbox_id = ? OR w.id IS NULL AND i.owner_id = ? AND (SELECT repo_name FROM missions WHERE id = i.mission_id) IN (
 		SELECT repo_name FROM checkouts WHERE sandbox_id = ? AND NOT removed
 		UNION SELECT repo_name FROM worktrees WHERE sandbox_id = ? AND state <> 'pruned'))`, s.Sandbox, s.Owner, s.Sandbox, s.Sandbox)
 	return w
@@ -41,7 +41,7 @@ func (r Reader) WorkItemsOf(ctx context.Context, scope WorkScope, id string, f a
 	w.narrow("i.mission_id", f.Mission)
 	w.equal("i.status", string(f.Status))
 	rows, err := listing[placed]{
-		"SELECT " + workItemColumns + ", " + workItemPlace + fromWorkItems + " JOIN missions m ON m.id = i.mission_id",
+		"SELECT " + workItemColumns + ", " + workItemPlace + fromWorkItems,
 		[2]string{workItemPlace, "i.id"},
 		func(i *placed) []any { return append(workItemFields(&i.WorkItem), micros{&i.place}) },
 		func(i placed) (time.Time, string) { return i.place, i.ID },

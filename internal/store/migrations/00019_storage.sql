@@ -37,7 +37,7 @@ CREATE INDEX sandboxes_by_owner_and_scope ON sandboxes (workspace_id, owner_id, 
 CREATE INDEX sandboxes_orphaned ON sandboxes (created_at, id) WHERE deleted_at = 0 AND scope_kind <> '' AND binding = '';
 CREATE INDEX sandboxes_tended ON sandboxes (id) WHERE deleted_at = 0 AND (instance_id <> '' OR state = 'stopping' OR settings LIKE '%"lease_ms"%');
 CREATE INDEX sandboxes_failed_jobs ON sandboxes (started_at) WHERE deleted_at = 0 AND scope_kind || state = 'jobfailed';
-CREATE INDEX sandboxes_deleted ON sandboxes (deleted_at) WHERE deleted_at <> 0;
+CREATE INDEX sandboxes_deleted ON sandboxes (deleted_at) WHERE deleted_at > 0; -- not "<> 0", or the search for tombstones with an instance would use it
 CREATE INDEX trash_by_workspace ON sandboxes (workspace_id, deleted_at, id) WHERE in_trash;
 CREATE INDEX trash_by_owner ON sandboxes (workspace_id, owner_id, deleted_at, id) WHERE in_trash;
 
