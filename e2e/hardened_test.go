@@ -24,8 +24,12 @@ func (s *server) canHarden() bool {
 		s.t.Fatalf("preflight gave %+v", report)
 	}
 	if !report.OK {
-		expectProblem(s.t, s.request("POST", "/v1/sandboxes", `{"hardened":true}`), api.CodeUnsupported, "cgroup")
-		expectProblem(s.t, s.request("PUT", "/v1/policy/hardening", `{"enforced":true}`), api.CodeUnsupported, "cgroup")
+		cause := "cgroup"
+		if !declares(s.t, canBeHardened) {
+			cause = tested.capabilities(s.t).Hardening.Why
+		}
+		expectProblem(s.t, s.request("POST", "/v1/sandboxes", `{"hardened":true}`), api.CodeUnsupported, cause)
+		expectProblem(s.t, s.request("PUT", "/v1/policy/hardening", `{"enforced":true}`), api.CodeUnsupported, cause)
 	}
 	return report.OK
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/client"
+	"github.com/sandlot/sandlot/internal/kube"
 )
 
 // expectFailures checks that a preflight fails exactly the named checks, each with a cause and a cure.
@@ -28,17 +29,31 @@ func (s *server) expectFailures(settings api.SandboxSettings, want ...string) {
 	}
 }
 
+// surveys reports whether the driver is a driver.Surveyor. What only one can tell is otherwise unchecked.
+func surveys() bool { return tested.name != kube.Name }
+
+func needsSurveyor(t *testing.T) {
+	if !surveys() {
+		t.Skipf("the %s driver can't look into an image or at its disk before a start", tested.name)
+	}
+}
+
 func TestPreflightNamesWhatWouldFailAndMakesNothing(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	if report := decode[api.Report](t, s.request("POST", "/v1/preflight", ""), http.StatusOK); !report.OK || len(report.Checks) == 0 {
 		t.Errorf("the default settings gave %+v", report)
 	}
-	s.expectFailures(api.SandboxSettings{Requires: []string{"cat", "/usr/bin/env"}})
 	s.expectFailures(api.SandboxSettings{Driver: "other"}, "driver")
-	s.expectFailures(api.SandboxSettings{Image: "127.0.0.1:1/other"}, "image")
 	s.expectFailures(api.SandboxSettings{Mounts: []api.Mount{{Path: "/data", HostPath: "/no/such/folder"}}}, "mounts")
-	s.expectFailures(api.SandboxSettings{Requires: []string{"no-such-tool"}, Resources: api.Resources{DiskMB: 1}}, "program no-such-tool", "resources.disk_mb")
+	if surveys() {
+		s.expectFailures(api.SandboxSettings{Requires: []string{"cat", "/usr/bin/env"}})
+		s.expectFailures(api.SandboxSettings{Image: "127.0.0.1:1/other"}, "image")
+		s.expectFailures(api.SandboxSettings{Requires: []string{"no-such-tool"}, Resources: api.Resources{DiskMB: 1}}, "program no-such-tool", "resources.disk_mb")
+	} else {
+		s.expectFailures(api.SandboxSettings{Requires: []string{"cat"}}, "programs")
+		s.expectFailures(api.SandboxSettings{Image: "host"}, "image")
+	}
 	value(s.SetCommandPolicy(t.Context(), api.CommandPolicy{Rules: []api.CommandRule{{Pattern: "curl *", Action: api.PolicyDeny}}}))(t)
 	s.expectFailures(api.SandboxSettings{Hooks: api.Hooks{Start: "curl localhost"}}, "command policy")
 	expectProblem(t, s.request("POST", "/v1/preflight", `{"requires": ["../bin/sh"]}`), api.CodeInvalid, "requires[0]")
@@ -87,6 +102,7 @@ func TestALimitThatCannotBeEnforcedFailsPreflightOnlyIfAskedFor(t *testing.T) {
 }
 
 func TestAnEphemeralSandboxStartsOnlyIfItPassesPreflight(t *testing.T) {
+	needsSurveyor(t)
 	t.Parallel()
 	ephemeral := func(program string) api.SandboxSettings {
 		return api.SandboxSettings{Lifecycle: api.Lifecycle{Ephemeral: true}, Requires: []string{program}}
@@ -107,6 +123,7 @@ func TestAnEphemeralSandboxStartsOnlyIfItPassesPreflight(t *testing.T) {
 }
 
 func TestThePreflightCommandFailsWithItsReport(t *testing.T) {
+	needsSurveyor(t)
 	d := newDesk(t)
 	if report := d.ok("preflight", "--require", "cat"); !strings.Contains(report, "ok    program cat") {
 		t.Errorf("it printed:\n%s", report)

@@ -96,13 +96,14 @@ func (d *Driver) Close() error {
 
 // Declared returns what the driver can do with the most favourable settings.
 func Declared() driver.Capabilities {
+	const noPIDLimit = "a Pod can't have a limit on processes of its own; leave it out, set the kubelet's podPidsLimit, and for a stronger boundary kubernetes.runtime_class"
 	yes := driver.Supported()
 	return driver.Capabilities{
 		CPULimit: yes, MemoryLimit: yes, DiskLimit: yes, Pause: yes, Checkpoints: yes, Root: yes, OwnImages: yes,
 		Isolation: yes, Shield: yes, NetworkPolicy: yes, Replicas: yes,
 
-		PIDLimit:    driver.Support{Why: "Kubernetes limits processes only for all the Pods of a node; set the kubelet's podPidsLimit"},
-		Hardening:   driver.Support{Why: "it needs a limit on processes, which a Pod can't have; for a stronger boundary, set kubernetes.runtime_class to gVisor or Kata"},
+		PIDLimit:    driver.Support{Why: noPIDLimit},
+		Hardening:   driver.Support{Why: noPIDLimit},
 		Suspend:     driver.Support{Why: "Kubernetes can't freeze a Pod; a pause stops its commands"},
 		HostMounts:  driver.Support{Why: "a Pod runs on another machine than the server; upload the files, or use a repository"},
 		Images:      driver.Support{Why: "the cluster pulls images itself; push the image to a registry, and name it"},
