@@ -33,7 +33,7 @@ func TestEveryKindOfSandboxHasSandlot(t *testing.T) {
 		if declares(t, canTakeImages) {
 			kinds = append(kinds, api.SandboxSettings{Image: s.load(imageOf(t, nil, toolsLayer()), "tools").Name})
 		}
-		if privileged {
+		if privileged && declares(t, canBeHardened) {
 			kinds = append(kinds, api.SandboxSettings{Hardened: true})
 		}
 		for _, settings := range kinds {
@@ -42,6 +42,7 @@ func TestEveryKindOfSandboxHasSandlot(t *testing.T) {
 			s.keepsSandlotOnItsOwnPath(sb)
 			if !onNative() { // where root may change the script, but never the program that it names
 				s.expect(sb, `cd /run/sandlot/bin; read -r program _ <sandlot; for f in sandlot new "${program#??}"; do (echo >>$f) 2>/dev/null && echo $f; done; :`, "")
+				s.expect(sb, `mv /run/sandlot/bin /run/sandlot/old 2>/dev/null || echo refused`, "refused")
 				continue
 			}
 			tamper := api.CommandRequest{Command: `cd /run/sandlot/bin; (echo >>.lib/sandlot) && echo written; chown 1000 .lib/sandlot; (echo >new); rm sandlot`}

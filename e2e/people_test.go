@@ -28,7 +28,7 @@ func (s *server) withToken(req api.TokenRequest) *server {
 }
 
 func (s *server) holding(token string) *server {
-	return &server{t: s.t, URL: s.URL, Data: s.Data, Token: token, Client: value(client.New(client.Config{URL: s.URL, Token: token}))(s.t)}
+	return &server{t: s.t, URL: s.URL, Data: s.Data, Token: token, Client: value(client.New(client.Config{URL: s.URL, Token: token, ConfirmWithin: tested.patience}))(s.t)}
 }
 
 // workspace makes one, and returns the server as an admin of it reaches it who is no operator.

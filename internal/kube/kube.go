@@ -1,5 +1,5 @@
 // Package kube is the driver that runs each instance as a Pod, and keeps each volume in a
-// PersistentVolumeClaim. It has no state outside the cluster, so replicas can share one.
+// PersistentVolumeClaim. Its instances have no state outside the cluster, so replicas can share one.
 //
 // Two rules keep a volume to one instance. A Pod is named after its sandbox, so the API server
 // admits one at a time. And a finalizer keeps it, however it is deleted, until the driver has read
@@ -11,7 +11,6 @@ import (
 	"context"
 	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/sandlot/sandlot/driver"
@@ -34,7 +33,8 @@ type Options struct {
 	config.Kubernetes
 	Installation string
 	AllowRoot    bool
-	AutoPull     bool // nodes may pull from Registries
+	AutoPull     bool   // nodes may pull from Registries
+	SiteFile     string // remembers where the volumes are
 	Keys         channel.Keyring
 	Blobs        blob.Store // for checkpoints
 	Log          *slog.Logger
@@ -48,8 +48,8 @@ type Driver struct {
 	visits  keylock.Locks // by sandbox
 	links   links
 
-	site         string
-	siteRecorded atomic.Bool
+	site      string
+	recording sync.Mutex // the site
 
 	stopWatching context.CancelFunc
 	watching     sync.WaitGroup
@@ -105,7 +105,7 @@ func Declared() driver.Capabilities {
 		PIDLimit:    driver.Support{Why: noPIDLimit},
 		Hardening:   driver.Support{Why: noPIDLimit},
 		Suspend:     driver.Support{Why: "Kubernetes can't freeze a Pod; a pause stops its commands"},
-		HostMounts:  driver.Support{Why: "a Pod runs on another machine than the server; upload the files, or use a repository"},
+		HostMounts:  driver.Support{Why: "the kubernetes driver runs sandboxes on other machines than the server's; upload the files, or use a repository"},
 		Images:      driver.Support{Why: "the cluster pulls images itself; push the image to a registry, and name it"},
 		Persistence: driver.Support{Why: "a Pod's root file system ends with it; keep files in /workspace or the home folder"},
 	}

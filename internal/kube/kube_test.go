@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -43,7 +44,7 @@ func expectError(t *testing.T, err error, causes ...string) {
 // newOptions are for a new installation, in a namespace that the chart makes with these values.
 func newOptions(t *testing.T, values ...string) Options {
 	return Options{
-		Kubernetes: kubetest.Namespace(t, values...), Installation: ident.New(),
+		Kubernetes: kubetest.Namespace(t, values...), Installation: ident.New(), SiteFile: filepath.Join(t.TempDir(), "site"),
 		Keys: channel.Keyring{[]byte("key")}, Blobs: blob.Folder(t.TempDir()), Log: slog.New(slog.DiscardHandler),
 	}
 }
@@ -74,6 +75,7 @@ func kubectl(t *testing.T, opts Options, args ...string) string {
 
 // conform runs the cases of drivertest that match a pattern.
 func conform(t *testing.T, opts Options, pattern string) {
+	opts.SiteFile = filepath.Join(t.TempDir(), "site")
 	reopen := func() (driver.Driver, error) { return New(t.Context(), opts) }
 	drivertest.Check(t.Context(), reopen, regexp.MustCompile(pattern), func(r drivertest.Result) {
 		if t.Logf("%s %s in %v. %s", r.Name, r.Outcome, r.Took, r.Detail); r.Outcome == drivertest.Failed {

@@ -140,7 +140,6 @@ func (d *Driver) guestContainer(p plan) object {
 		{"name": "guest", "mountPath": guestDir, "readOnly": true},
 		{"name": "volume", "mountPath": api.WorkspaceDir, "subPath": "workspace"},
 		{"name": "volume", "mountPath": api.HomeDir, "subPath": "home"},
-		{"name": "run", "mountPath": "/run/sandlot"},
 		{"name": "shm", "mountPath": "/dev/shm"},
 	}
 	if p.AllowRoot { // the guest adds the user's account itself
@@ -150,6 +149,8 @@ func (d *Driver) guestContainer(p plan) object {
 			"capabilities": object{"drop": []string{"ALL"}, "add": baseline},
 		}
 	} else {
+		// Anybody can write to an emptyDir, so a guest that is root makes this folder itself: it is on root's PATH.
+		mounts = append(mounts, object{"name": "run", "mountPath": "/run/sandlot"})
 		for _, file := range []string{"passwd", "group"} {
 			mounts = append(mounts, object{"name": "guest", "mountPath": "/etc/" + file, "subPath": file, "readOnly": true})
 		}

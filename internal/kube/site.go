@@ -4,14 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"strings"
+	"os"
 )
-
-// siteKey is the blob that says where the installation's volumes are. It isn't in the data folder,
-// which a replica gets anew.
-const siteKey = "kubernetes/namespace"
 
 // Site is the same for drivers that see the same Pods, by whichever address they reach the cluster.
 func (d *Driver) Site() string { return d.site }
@@ -29,14 +24,10 @@ func (d *Driver) checkSite(ctx context.Context) error {
 	} else if pinned != "" {
 		return fmt.Errorf("kubernetes.namespace_uid is %s, but %s leads to %s; check kubernetes.kubeconfig, context and namespace", pinned, d.cluster.Server.Host, d.site)
 	}
-	record, err := d.opts.Blobs.Open(ctx, siteKey)
+	last, err := os.ReadFile(d.opts.SiteFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
-	} else if err != nil {
-		return err
 	}
-	defer record.Close()
-	last, err := io.ReadAll(record)
 	if err == nil && string(last) != d.site {
 		err = fmt.Errorf("this installation's volumes are in %s, but %s leads to %s; check kubernetes.kubeconfig, context and namespace, "+
 			"or set kubernetes.namespace_uid = %q to go on with only the volumes that are here", last, d.cluster.Server.Host, d.site, uid)
@@ -45,13 +36,15 @@ func (d *Driver) checkSite(ctx context.Context) error {
 }
 
 // recordSite comes before the first volume. Until then a wrong choice costs nothing.
-func (d *Driver) recordSite(ctx context.Context) error {
-	if d.siteRecorded.Load() {
+func (d *Driver) recordSite() error {
+	d.recording.Lock()
+	defer d.recording.Unlock()
+	if last, _ := os.ReadFile(d.opts.SiteFile); string(last) == d.site {
 		return nil
 	}
-	if err := d.opts.Blobs.Write(ctx, siteKey, strings.NewReader(d.site)); err != nil {
+	draft := d.opts.SiteFile + ".new"
+	if err := os.WriteFile(draft, []byte(d.site), 0o600); err != nil {
 		return err
 	}
-	d.siteRecorded.Store(true)
-	return nil
+	return os.Rename(draft, d.opts.SiteFile)
 }

@@ -20,7 +20,7 @@ func (d *Driver) Start(ctx context.Context, spec driver.Spec) error {
 	if err := d.Check(spec); err != nil {
 		return err
 	}
-	if err := d.recordSite(ctx); err != nil {
+	if err := d.recordSite(); err != nil {
 		return err
 	}
 	pending, err := d.Pending(ctx, spec.Sandbox)

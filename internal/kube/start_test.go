@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -42,7 +43,7 @@ func TestTwoInstancesNeverShareAVolume(t *testing.T) {
 	}
 	first := newSpec(t, d, driver.Spec{})
 	must(t, d.Start(t.Context(), first))
-	if _, err := opts.Blobs.Size(t.Context(), siteKey); err != nil {
+	if _, err := os.Stat(opts.SiteFile); err != nil {
 		t.Errorf("nothing says where the volume is: %v", err)
 	}
 	firstPod, _, err := d.find(t.Context(), first.Instance)
@@ -153,9 +154,9 @@ func TestSettingsThatTheClusterRefusesStopTheDriver(t *testing.T) {
 func TestAnotherNamespaceThanTheVolumesIsRefused(t *testing.T) {
 	t.Parallel()
 	home, elsewhere := newOptions(t), newOptions(t)
-	elsewhere.Installation, elsewhere.Blobs = home.Installation, home.Blobs
+	elsewhere.Installation, elsewhere.SiteFile = home.Installation, home.SiteFile
 	open(t, elsewhere) // which makes no volume
-	must(t, open(t, home).recordSite(t.Context()))
+	must(t, open(t, home).recordSite())
 
 	uid := kubectl(t, elsewhere, "get", "namespace", elsewhere.Namespace, "--output=jsonpath={.metadata.uid}")
 	_, err := New(t.Context(), elsewhere)

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"log/slog"
+	"path/filepath"
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/driver"
@@ -19,7 +20,7 @@ func openKubernetesDriver(ctx context.Context, env driverEnv) (driver.Driver, er
 	}
 	return kube.New(ctx, kube.Options{
 		Kubernetes: env.config.Kubernetes, Installation: env.installation, AllowRoot: env.config.Sandbox.AllowRoot, AutoPull: env.config.Images.AutoPull,
-		Keys: channel.Keyring(env.key.DeriveAll(channel.Purpose)), Blobs: env.blobs, Log: env.log,
+		SiteFile: filepath.Join(env.dir, "kubernetes-namespace"), Keys: channel.Keyring(env.key.DeriveAll(channel.Purpose)), Blobs: env.blobs, Log: env.log,
 	})
 }
 
