@@ -6,6 +6,7 @@ import (
 	"os"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -65,8 +66,8 @@ func try(ctx context.Context, c testCase, d driver.Driver) Result {
 	t, began := &trial{ctx: ctx, outcome: Passed}, time.Now()
 	t.step(func() { c.run(t, d) })
 	cancel()
-	for i := len(t.cleanups) - 1; i >= 0; i-- {
-		t.step(t.cleanups[i])
+	for _, cleanup := range slices.Backward(t.cleanups) {
+		t.step(cleanup)
 	}
 	return Result{Name: c.name, Outcome: t.outcome, Detail: strings.Join(t.lines, "\n"), Took: time.Since(began)}
 }

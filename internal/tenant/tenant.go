@@ -20,7 +20,7 @@ const (
 	Flag = "--guest"
 	// OrdersVar holds the encoded Orders of a guest that is given no file of them.
 	OrdersVar = "SANDLOT_GUEST_ORDERS"
-	// OwnHome, as Orders.Home, names the default and so makes it part of the volume.
+	// OwnHome is the Orders.Home that names the default, and so makes it part of the volume.
 	OwnHome = "~"
 	// Port is where a guest listens, unless its driver has a reason for another.
 	Port = 7477

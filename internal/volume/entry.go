@@ -111,7 +111,8 @@ func (e *entry) extents() (all []extent, err error) {
 		start, err := e.file.Seek(offset, unix.SEEK_DATA)
 		if errors.Is(err, unix.ENXIO) || start >= e.size {
 			break
-		} else if errors.Is(err, unix.EINVAL) && offset == 0 { // the file system doesn't tell of holes
+		}
+		if errors.Is(err, unix.EINVAL) && offset == 0 { // the file system doesn't tell of holes
 			return []extent{{0, e.size}}, nil
 		} else if err != nil {
 			return nil, err

@@ -2,6 +2,7 @@ package stow
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -109,7 +110,7 @@ func (r *fromGuest) Read(p []byte) (int, error) {
 	stalled := time.AfterFunc(pieceTimeout, func() { r.stream.Close() })
 	defer stalled.Stop()
 	n, err := r.body.Read(p)
-	if err == nil || err == io.EOF {
+	if err == nil || errors.Is(err, io.EOF) {
 		return n, err
 	}
 	if err = link.Explain(r.ctx, err); api.CodeOf(err) == api.CodeInternal && r.ctx.Err() == nil {
