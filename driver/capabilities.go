@@ -10,6 +10,7 @@ import (
 type Capabilities struct {
 	DefaultImage string
 	// WorkDir is where commands find the workspace, if not at /workspace. The API's paths lead there.
+	// It is relative if it differs from one box to the next.
 	WorkDir string
 	// StartTimeout bounds Start, and CallTimeout each other call about an instance. Zero suits a
 	// driver whose boxes are on this machine.

@@ -90,6 +90,8 @@ type Orders struct {
 	ReserveThreads bool `json:"reserve_threads,omitempty"`
 	// AwaitVolume has the guest refuse servers until its volume has been filled.
 	AwaitVolume bool `json:"await_volume,omitempty"`
+	// IfVacant has Start fail, and end nothing, while an earlier guest lives.
+	IfVacant bool `json:"if_vacant,omitempty"`
 }
 
 // Encode returns the orders as one word that no shell or template changes.

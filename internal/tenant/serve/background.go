@@ -36,6 +36,9 @@ func start(o tenant.Orders) error {
 	if err != nil {
 		return err
 	}
+	if o.IfVacant && lockHolder(b.at.Run) > 0 {
+		return errors.New("the machine has a guest")
+	}
 	if err := stop(b.at.Run); err != nil {
 		return err
 	}
