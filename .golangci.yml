@@ -56,7 +56,7 @@ linters:
             - { pkg: github.com/sandlot/sandlot/internal/native, desc: services know only the driver contract }
             - { pkg: github.com/sandlot/sandlot/internal/guest, desc: services know only the guest protocol }
         below-services:
-          files: ["**/internal/{store,blob,outlog,link,native,process,lineage,volume,guest,wire,netrule,relay,handover}/**", "!$test"]
+          files: ["**/internal/{store,blob,outlog,link,native,process,docker,kube,module,tenant,pool,lineage,volume,guest,wire,netrule,relay,handover}/**", "!$test"]
           deny:
             - { pkg: github.com/sandlot/sandlot/internal/auth, desc: imports point down }
             - { pkg: github.com/sandlot/sandlot/internal/sandbox, desc: imports point down }
