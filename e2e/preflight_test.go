@@ -24,7 +24,7 @@ func (s *server) expectFailures(settings api.SandboxSettings, want ...string) {
 			failed = append(failed, c.Name)
 		}
 	}
-	if report.OK != (len(want) == 0) || !slices.Equal(failed, want) {
+	if report.OK != (len(want) == 0) || !slices.Equal(slices.Sorted(slices.Values(failed)), slices.Sorted(slices.Values(want))) {
 		s.t.Errorf("%+v\ngave %+v; want the failures %q", settings, report, want)
 	}
 }

@@ -24,7 +24,7 @@ type Warmth struct {
 // the pool has no model until a sandbox has started from it, since its name may mean nothing yet.
 func (s *Service) KeepWarm(w Warmth) {
 	s.warmth = w
-	if driver.Supplies(s.opts.Driver, w.Image) {
+	if driver.Supplies(s.opts.Driver, w.Image) || w.Image == s.caps.DefaultImage {
 		w.Pool.Imitate(pool.Model{Spec: s.usualSpec()})
 	}
 }
