@@ -80,6 +80,7 @@ func TestSudoIsRefusedWithItsCause(t *testing.T) {
 }
 
 func TestEachInstanceHasABootIDOfItsOwn(t *testing.T) {
+	onlyOn(t, "native") // a container shows its host's
 	t.Parallel()
 	forEachIdentity(t, func(t *testing.T, id identity) {
 		s := newServer(t, options{identity: id})

@@ -61,9 +61,9 @@ func (d *Driver) instanceBox(spec driver.Spec, image string, volume volumeState)
 		Instance: spec.Instance, Env: cmp.Or(spec.Root, &driver.Root{}).Env,
 		AllowRoot: spec.AllowRoot && !spec.Hardened, Sudo: spec.Sudo && spec.AllowRoot && !spec.Hardened,
 		Own: ownFolders, AwaitVolume: volume == volumePending,
-		Hardened: spec.Hardened, NoSudo: noSudo(spec), ReserveThreads: spec.Resources.PIDs != 0,
+		Hardened: spec.Hardened, ReserveThreads: spec.Resources.PIDs != 0,
 	}
-	if spec.RootOnly {
+	if orders.NoSudo = orders.WhyNoSudo(); spec.RootOnly {
 		orders.Building, orders.Own, orders.NoSudo = true, nil, ""
 	}
 	labels := d.labels(roleInstance, LabelSandbox, spec.Sandbox, LabelInstance, spec.Instance)
@@ -87,19 +87,6 @@ func (d *Driver) instanceBox(spec driver.Spec, image string, volume volumeState)
 		host.Mounts = append(host.Mounts, d.volumeMounts(spec.Sandbox, volume)...)
 	}
 	return box
-}
-
-// noSudo says why sudo can't work, if it can't.
-func noSudo(spec driver.Spec) string {
-	switch {
-	case spec.Hardened:
-		return "this sandbox is hardened, so it has no root"
-	case !spec.AllowRoot:
-		return "root is not allowed here; the operator can set allow_root under [sandbox]"
-	case !spec.Sudo:
-		return "this sandbox was made without sudo: true; make one with it, or run the command with the user root"
-	}
-	return ""
 }
 
 func limits(asked api.Resources, gVisor bool) (r container.Resources) {
