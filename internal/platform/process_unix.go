@@ -34,7 +34,7 @@ func Detach(cmd *exec.Cmd) {
 
 // Terminate asks a process to exit, and doesn't wait. It is no error if it has done so already.
 func Terminate(pid int) error {
-	if err := syscall.Kill(pid, syscall.SIGTERM); err != syscall.ESRCH { //nolint:errorlint // it is a bare number
+	if err := syscall.Kill(pid, syscall.SIGTERM); err != syscall.ESRCH {
 		return err
 	}
 	return nil
