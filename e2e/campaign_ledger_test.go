@@ -51,10 +51,14 @@ func (a *agent) newPrinter() *printer {
 func (a *agent) write(l *ledger) error {
 	name := "file." + a.unique()
 	content := []byte(strings.Repeat(name, 1<<a.random.IntN(13)))
-	err := a.WriteFile(a.t.Context(), l.name, name, content)
-	if errors.Is(err, client.ErrUnreachable) { // the SDK doesn't send an upload twice
-		a.persist("writing "+name, func() error { return a.WriteFile(a.t.Context(), l.name, name, content) })
-	} else if err != nil {
+	var err error
+	a.persist("writing "+name, func() error {
+		if err = a.WriteFile(a.t.Context(), l.name, name, content); errors.Is(err, client.ErrUnreachable) {
+			return err // the SDK doesn't send an upload twice
+		}
+		return nil
+	})
+	if err != nil {
 		return err
 	}
 	l.files[name] = fmt.Sprintf("%x", sha256.Sum256(content))
