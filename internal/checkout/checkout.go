@@ -18,6 +18,7 @@ import (
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/check"
+	"github.com/sandlot/sandlot/internal/guest/places"
 	"github.com/sandlot/sandlot/internal/ident"
 	"github.com/sandlot/sandlot/internal/repo"
 	"github.com/sandlot/sandlot/internal/sandbox"
@@ -30,6 +31,7 @@ type Options struct {
 	Sandboxes *sandbox.Service
 	Repos     *repo.Service
 	Log       *slog.Logger
+	WorkDir   string // the driver's
 
 	CloneTimeout time.Duration // for one checkout
 	SaveTimeout  time.Duration // for one attempt at all of a sandbox's
@@ -46,6 +48,9 @@ type Service struct {
 
 // New returns the service, which has joined in the life of sandboxes.
 func New(opts Options) *Service {
+	if !path.IsAbs(opts.WorkDir) {
+		opts.WorkDir = api.WorkspaceDir
+	}
 	s := &Service{busy: opts.DB.Locks("checkout"), opts: opts, db: opts.DB, sandboxes: opts.Sandboxes, repos: opts.Repos}
 	s.sandboxes.Extend(sandbox.Extension{
 		Admit: s.admit, Probe: s.probe, Changed: s.changed, Prepare: s.prepare, UserEnv: s.userEnv, Save: s.saveForStop, Show: s.show,
@@ -82,7 +87,7 @@ func (s *Service) Add(ctx context.Context, tx *store.Tx, sb store.Sandbox, p Pla
 		return earlier, err
 	}
 	rp, err := s.repos.FindFor(ctx, tx.Reader, sb, p.Repo)
-	if err := cmp.Or(err, repo.CheckBranch("branch", p.Branch), checkRef("ref", p.Ref), checkUncovered(sb, p.Path)); err != nil {
+	if err := cmp.Or(err, repo.CheckBranch("branch", p.Branch), checkRef("ref", p.Ref), s.checkUncovered(sb, p.Path)); err != nil {
 		return store.Checkout{}, err
 	}
 	c := store.Checkout{
@@ -90,7 +95,7 @@ func (s *Service) Add(ctx context.Context, tx *store.Tx, sb store.Sandbox, p Pla
 		Own: p.own, Conversation: p.conversation, Repo: rp.ID, RepoName: rp.Name, Branch: p.Branch, Ref: p.Ref, Path: p.Path,
 		Shelf: ident.New(), CreatedAt: store.Now(),
 	}
-	if err := cmp.Or(checkRoom(ctx, tx, c), checkLastHolder(ctx, tx, c)); err != nil {
+	if err := cmp.Or(s.checkRoom(ctx, tx, c), checkLastHolder(ctx, tx, c)); err != nil {
 		return c, err
 	}
 	if err := s.repos.Claim(ctx, tx, rp, c.Branch, sb); err != nil {
@@ -104,20 +109,20 @@ func checkRef(field, ref string) error {
 }
 
 // checkUncovered keeps checkouts in the volume, where a fresh instance finds them.
-func checkUncovered(sb store.Sandbox, checkout string) error {
+func (s *Service) checkUncovered(sb store.Sandbox, checkout string) error {
 	for _, m := range sb.Settings.Mounts {
-		if within(abs(checkout), path.Clean(m.Path)) {
-			return api.Errorf(api.CodeInvalid, "mounts: the one at %s would cover the checkout at %s", m.Path, abs(checkout))
+		if within(s.Abs(checkout), path.Clean(m.Path)) {
+			return api.Errorf(api.CodeInvalid, "mounts: the one at %s would cover the checkout at %s", m.Path, s.Abs(checkout))
 		}
 	}
 	return nil
 }
 
-func checkRoom(ctx context.Context, tx *store.Tx, c store.Checkout) error {
+func (s *Service) checkRoom(ctx context.Context, tx *store.Tx, c store.Checkout) error {
 	others, err := tx.CheckoutsIn(ctx, c.Sandbox)
 	for _, other := range others {
 		if other.Path == c.Path || other.Repo == c.Repo && other.Branch == c.Branch {
-			return api.Errorf(api.CodeConflict, "sandbox %s already has the branch %s checked out at %s", c.Sandbox, other.Branch, abs(other.Path))
+			return api.Errorf(api.CodeConflict, "sandbox %s already has the branch %s checked out at %s", c.Sandbox, other.Branch, s.Abs(other.Path))
 		}
 	}
 	if len(others) >= api.MaxCheckouts {
@@ -143,18 +148,18 @@ func checkLastHolder(ctx context.Context, tx *store.Tx, c store.Checkout) error 
 	}
 }
 
-// Abs returns a checkout's path as it is shown.
-func (s *Service) Abs(c store.Checkout) string { return abs(c.Path) }
-
-func abs(relative string) string { return path.Join(api.WorkspaceDir, relative) }
+// Abs returns a path of the API's as it is shown: one in the workspace is where commands find it.
+func (s *Service) Abs(name string) string {
+	return path.Clean(places.Places{Workspace: s.opts.WorkDir}.Resolve(name))
+}
 
 func within(file, folder string) bool { return file == folder || strings.HasPrefix(file, folder+"/") }
 
-func describe(c store.Checkout, err error) error {
+func (s *Service) describe(c store.Checkout, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("the checkout of %s at %s: %w", c.RepoName, abs(c.Path), err)
+	return fmt.Errorf("the checkout of %s at %s: %w", c.RepoName, s.Abs(c.Path), err)
 }
 
 func (s *Service) userEnv(ctx context.Context, sb store.Sandbox, user string) (map[string]string, error) {

@@ -18,7 +18,7 @@ func (s *Service) OfConversation(ctx context.Context, tx *store.Tx, sb store.San
 		return store.Checkout{}, nil
 	}
 	if sb.Binding == conversation.Binding() { // a sandbox that no other conversation shares
-		if own, err := At(ctx, tx.Reader, sb.ID, abs(ownPath(conversation.Repo))); own.ID != "" || err != nil {
+		if own, err := s.At(ctx, tx.Reader, sb.ID, ownPath(conversation.Repo)); own.ID != "" || err != nil {
 			return own, err
 		}
 	}
@@ -31,7 +31,7 @@ func (s *Service) OfConversation(ctx context.Context, tx *store.Tx, sb store.San
 	plan.Path = path.Join(api.CheckoutsFolder, plan.Repo+"-"+id)
 	rp, err := s.repos.FindFor(ctx, tx.Reader, sb, plan.Repo)
 	switch {
-	case api.CodeOf(err) == api.CodeNotFound, checkUncovered(sb, plan.Path) != nil:
+	case api.CodeOf(err) == api.CodeNotFound, s.checkUncovered(sb, plan.Path) != nil:
 		return store.Checkout{}, nil // it is only a label, or the workspace is a folder of the user's own
 	case err != nil:
 		return store.Checkout{}, err
@@ -92,7 +92,7 @@ func (s *Service) Drop(ctx context.Context, ref, id string) error {
 	case err != nil:
 		return err
 	case c.Conversation == "":
-		return api.Errorf(api.CodeConflict, "the checkout at %s isn't a conversation's, so it goes with its sandbox or its worktree", abs(c.Path))
+		return api.Errorf(api.CodeConflict, "the checkout at %s isn't a conversation's, so it goes with its sandbox or its worktree", s.Abs(c.Path))
 	}
 	session, end, err := s.sandboxes.UseForStep(ctx, sb.ID)
 	if err != nil {
@@ -102,11 +102,11 @@ func (s *Service) Drop(ctx context.Context, ref, id string) error {
 	return s.Remove(ctx, session, id)
 }
 
-// At returns the checkout that an absolute path lies in. It has no id if there is none.
-func At(ctx context.Context, r store.Reader, sandbox, folder string) (store.Checkout, error) {
+// At returns the checkout that a path lies in. It has no id if there is none.
+func (s *Service) At(ctx context.Context, r store.Reader, sandbox, folder string) (store.Checkout, error) {
 	checkouts, err := r.CheckoutsIn(ctx, sandbox)
 	for _, c := range checkouts {
-		if within(path.Clean(folder), abs(c.Path)) {
+		if within(s.Abs(folder), s.Abs(c.Path)) {
 			return c, nil
 		}
 	}

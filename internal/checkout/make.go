@@ -50,17 +50,17 @@ func (s *Service) Make(ctx context.Context, session sandbox.Session, id string) 
 	}
 	defer unlock()
 	if c.Removed {
-		return c, api.Errorf(api.CodeConflict, "the checkout at %s has been removed", abs(c.Path))
+		return c, api.Errorf(api.CodeConflict, "the checkout at %s has been removed", s.Abs(c.Path))
 	}
 	found, err := s.survey(ctx, session, c)
 	if err == nil {
 		err = s.markDue(ctx, session)
 	}
 	if err != nil {
-		return c, describe(c, err)
+		return c, s.describe(c, err)
 	}
 	made, err := s.establish(ctx, session, c, found[0])
-	return made, describe(c, err)
+	return made, s.describe(c, err)
 }
 
 func (s *Service) markDue(ctx context.Context, session sandbox.Session) error {
@@ -219,7 +219,7 @@ func (s *Service) Remove(ctx context.Context, session sandbox.Session, id string
 	}
 	defer unlock()
 	_, err = s.output(ctx, session, Script{Text: removeScript, Args: []string{c.Path}, Timeout: s.opts.CloneTimeout})
-	return describe(c, err)
+	return s.describe(c, err)
 }
 
 // Forget is Remove for a checkout whose files are out of reach. The mirror keeps what it has.

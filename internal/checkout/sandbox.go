@@ -41,13 +41,13 @@ func (s *Service) admit(ctx context.Context, r store.Reader, old store.Sandbox, 
 			return fmt.Errorf("%sname: %w", field, err)
 		}
 		twice := slices.ContainsFunc(repos, func(other api.SandboxRepo) bool { return other.Name == rp.Name })
-		if err := cmp.Or(check.That(!twice, field+"name", "%s is listed twice", rp.Name), checkUncovered(*sb, ownPath(rp.Name))); err != nil {
+		if err := cmp.Or(check.That(!twice, field+"name", "%s is listed twice", rp.Name), s.checkUncovered(*sb, ownPath(rp.Name))); err != nil {
 			return err
 		}
 		if sb.ID != "" && (given.Branch == "" || isFork) {
 			given.Branch = s.repos.BranchName(sb.ID)
 		}
-		repos = append(repos, api.SandboxRepo{Name: rp.Name, Ref: given.Ref, Branch: given.Branch, Path: abs(ownPath(rp.Name))})
+		repos = append(repos, api.SandboxRepo{Name: rp.Name, Ref: given.Ref, Branch: given.Branch, Path: s.Abs(ownPath(rp.Name))})
 	}
 	sb.Settings.Repos = repos
 	if sb.ID == "" && !slices.Contains(sb.Settings.Requires, "git") { // a draft, which preflight looks at
@@ -142,7 +142,7 @@ func (s *Service) prepare(ctx context.Context, session sandbox.Session) error {
 			continue
 		}
 		if c.Own && found[i] == missing && (!c.Made || !sb.Provisioned) || ctx.Err() != nil {
-			return describe(c, failure)
+			return s.describe(c, failure)
 		}
 		if _, err := s.edit(ctx, c.ID, func(c *store.Checkout) { c.Warning = failure.Error() }); err != nil {
 			return err

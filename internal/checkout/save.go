@@ -115,14 +115,14 @@ func (s *Service) save(ctx context.Context, session sandbox.Session, id, message
 	}
 	top, err := s.saveTree(ctx, session, c, message)
 	if err != nil {
-		return c, describe(c, err)
+		return c, s.describe(c, err)
 	}
 	err = s.db.WriteSynced(ctx, func(tx *store.Tx) error {
 		c, err = tx.EditCheckout(ctx, id, func(c *store.Checkout) {
 			c.Commit, c.Work, c.Aside, c.Nested, c.SavedAt = cmp.Or(top.commit, c.Commit), top.work, top.aside, top.busy, store.Now()
 		})
 		event := session.Sandbox.Event(api.EventCheckoutSaved)
-		event.Repo, event.Branch, event.Commit, event.Path = c.RepoName, c.Branch, c.Commit, abs(c.Path)
+		event.Repo, event.Branch, event.Commit, event.Path = c.RepoName, c.Branch, c.Commit, s.Abs(c.Path)
 		return cmp.Or(err, tx.AddEvent(ctx, event))
 	})
 	return c, err

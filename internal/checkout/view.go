@@ -50,7 +50,7 @@ func (s *Service) List(ctx context.Context, f Filter, p api.Paging) (views api.P
 
 func (s *Service) view(ctx context.Context, c store.Checkout) (api.Checkout, error) {
 	view := api.Checkout{
-		ID: c.ID, SandboxID: c.Sandbox, Repo: c.RepoName, Branch: c.Branch, Path: abs(c.Path), Base: c.Base, Head: c.Commit,
+		ID: c.ID, SandboxID: c.Sandbox, Repo: c.RepoName, Branch: c.Branch, Path: s.Abs(c.Path), Base: c.Base, Head: c.Commit,
 		Uncommitted: c.Work, Aside: c.Aside, Nested: c.Nested, SavedAt: c.SavedAt, PushState: api.PushNone, Warning: c.Warning, CreatedAt: c.CreatedAt,
 	}
 	sb, err := s.db.Sandbox(ctx, c.Sandbox)

@@ -3,7 +3,6 @@ package module
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"time"
 
 	"github.com/sandlot/sandlot/driver"
@@ -26,7 +25,7 @@ func Capabilities(d module.Description, settings config.Module) driver.Capabilit
 	size := lacking("the size of a machine is the provider's, or is chosen under [modules.%s.options]")
 	image := lacking("a machine's image is chosen under [modules.%s.options]")
 	caps := driver.Capabilities{
-		DefaultImage: defaultImage, StartTimeout: workTimeout, CallTimeout: askTimeout,
+		DefaultImage: defaultImage, WorkDir: d.Folder, StartTimeout: workTimeout, CallTimeout: askTimeout,
 		CPULimit: size, MemoryLimit: size, PIDLimit: size, DiskLimit: size,
 		Images: image, OwnImages: image,
 		Checkpoints:   driver.Supported(),
@@ -42,9 +41,6 @@ func Capabilities(d module.Description, settings config.Module) driver.Capabilit
 	caps.Suspend, caps.Replicas = caps.Pause, caps.Isolation // machines that aren't apart from the server are on it
 	if caps.NetworkPolicy.OK && settings.Network == config.NetworkOpen {
 		caps.NetworkPolicy = lacking("machines reach the internet directly, since network is \"open\" under [modules.%s]")
-	}
-	if path.IsAbs(d.Folder) {
-		caps.WorkDir = d.Folder
 	}
 	if timeout := termsOf(d, settings).Timeout(); timeout > 0 {
 		caps.MaxLifetime = timeout - stopMargin

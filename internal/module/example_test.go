@@ -91,18 +91,43 @@ func TestWhileAModuleIsDownItsSandboxesAreUnknownAndNotGone(t *testing.T) {
 	s.Expect(t, box.ID, "cat file", "kept")
 }
 
-func TestOnlyAMachineThatNobodyEverOwnedIsDestroyed(t *testing.T) {
+func TestAGuestThatIsOnlyOutOfReachIsNotReplaced(t *testing.T) {
+	astray := filepath.Join(t.TempDir(), "astray")
+	script := fmt.Sprintf(`"$@" | while read -r line; do [ -e %s ] && line=$(echo "$line" | sed s/ws:/astray:/); printf '%%s\n' "$line"; done`, astray)
+	s := moduletest.Serve(t, example(t, script).Settings(t), nil)
+	box := value(s.Create(t.Context(), api.SandboxSettings{}))(t).ID
+	task := value(s.Run(t.Context(), box, api.CommandRequest{Command: "until [ -e go ]; do sleep .1; done; echo done", Background: api.BackgroundNow}))(t)
+	s.Kill()
+	must(t, os.WriteFile(astray, nil, 0o644))
+	s.Launch()
+	s.Await(t, box, "silent", func(sb *api.Sandbox) bool { return strings.Contains(sb.Reason, "doesn't answer") })
+	must(t, os.Remove(astray))
+	s.Await(t, box, "back", func(sb *api.Sandbox) bool { return sb.Reason == "" })
+	s.Expect(t, box, "touch go", "")
+	if c := value(s.Wait(t.Context(), task.ID))(t); c.Stdout != "done\n" {
+		t.Errorf("the task is %s, with the output %q", c.State, c.Stdout)
+	}
+}
+
+func TestAMachineThatComesBackIsKeptAndAnOrphanIsDestroyed(t *testing.T) {
 	s := moduletest.Serve(t, example(t, `exec "$@"`).Settings(t), nil)
 	box := value(s.Create(t.Context(), api.SandboxSettings{}))(t).ID
-	value(s.Stop(t.Context(), box, api.StopRequest{}))(t)
+	s.Expect(t, box, "echo kept >file", "")
 	machine := value(filepath.Glob(filepath.Join(s.Data, "modules", "local", "*", "sandlot-"+box+"-*")))(t)[0]
 	aside := filepath.Join(s.Data, "aside")
-	must(t, os.Rename(machine, aside))
-	if _, err := s.Start(t.Context(), box); err == nil || !strings.Contains(err.Error(), "vanished") {
-		t.Errorf("the start after its machine had vanished gave %v", err)
+	vanish := func() {
+		value(s.Stop(t.Context(), box, api.StopRequest{}))(t)
+		must(t, os.Rename(machine, aside))
+		if _, err := s.Start(t.Context(), box); err == nil || !strings.Contains(err.Error(), "vanished") {
+			t.Errorf("the start after its machine had vanished gave %v", err)
+		}
+		value(s.Restart(t.Context(), box, api.RestartRequest{}))(t)
 	}
-	value(s.Restart(t.Context(), box, api.RestartRequest{}))(t)
-	s.Expect(t, box, "echo anew", "anew")
+	vanish()
+	must(t, os.Rename(aside, machine)) // in time for the next start
+	s.Expect(t, box, "cat file", "kept")
+	vanish()
+	s.Expect(t, box, "[ ! -e file ] && echo anew", "anew")
 
 	s.Kill()
 	refusal, _ := moduletest.Sandlot(t, nil, "serve", "--data", s.Data, "--driver", "process", "--listen", "127.0.0.1:0").CombinedOutput()

@@ -94,16 +94,27 @@ func (d *Driver) wake(ctx context.Context, binding, instance string, guest *modu
 	return g, nil
 }
 
-// guest returns how to start an instance's. It gets its own key and nothing else of the server's.
+// guest returns how to start an instance's.
 func (d *Driver) guest(instance string, awaitVolume bool) *module.Guest {
+	orders := d.orders(instance)
+	orders.AwaitVolume = awaitVolume
+	return d.under(orders)
+}
+
+// orders give a guest its own key, and nothing else of the server's.
+func (d *Driver) orders(instance string) tenant.Orders {
 	described := d.module.Description()
 	orders := tenant.Orders{
-		Instance: instance, Hosted: true, Proxy: true, Workspace: described.Folder, Home: "home", Run: runFolder, AwaitVolume: awaitVolume,
+		Instance: instance, Hosted: true, Proxy: true, Workspace: described.Folder, Home: "home", Run: runFolder,
 		Listen: cmp.Or(described.Listen, ":"+strconv.Itoa(d.terms.Port)), Key: d.opts.Keys.GuestKey(instance),
 	}
 	if d.can.Isolation.OK { // or else the account's home is somebody's real one, which a restore would empty
 		orders.Home = tenant.OwnHome
 	}
+	return orders
+}
+
+func (d *Driver) under(orders tenant.Orders) *module.Guest {
 	return &module.Guest{Programs: d.guests, Args: tenant.Args(tenant.Start), Orders: orders.Encode()}
 }
 

@@ -56,31 +56,6 @@ func (d *Driver) wakeIfPausedByProvider(ctx context.Context, instance string) er
 	})
 }
 
-// Alive implements driver.Driver. A machine that runs is no proof of its guest, but nothing less
-// is evidence that the workload has ended.
-func (d *Driver) Alive(ctx context.Context, instance string) (bool, error) {
-	state, err := d.stateOf(ctx, instance)
-	return state == module.Running || state == module.Paused, explain(err)
-}
-
-// WhyEnded implements driver.Explainer.
-func (d *Driver) WhyEnded(ctx context.Context, instance string) string {
-	state, _ := d.stateOf(ctx, instance)
-	return map[module.State]string{
-		module.Stopped: "its machine was stopped at the provider, which has kept its files",
-		module.Gone:    "its machine has vanished at the provider, with its files; " + afterALoss,
-	}[state]
-}
-
-// stateOf returns that of an instance's machine, or nothing if it has none.
-func (d *Driver) stateOf(ctx context.Context, instance string) (module.State, error) {
-	m, err := d.opts.DB.MachineOfInstance(ctx, d.name, instance)
-	if err != nil {
-		return "", unlessMissing(err)
-	}
-	return d.status(ctx, m.Binding)
-}
-
 // Destroy implements driver.Driver.
 func (d *Driver) Destroy(ctx context.Context, instance string) error {
 	return unlessMissing(d.onInstance(ctx, instance, d.rest))
@@ -133,7 +108,8 @@ func (d *Driver) RemoveVolume(ctx context.Context, sandbox string) error {
 			return err
 		}
 		defer d.tryRemovingUnclaimed(ctx)
-		return errors.Join(d.tars.Forget(ctx, sandbox), d.release(ctx, sandbox))
+		return errors.Join(d.tars.Forget(ctx, sandbox), d.release(ctx, sandbox),
+			d.opts.DB.Write(ctx, func(tx *store.Tx) error { return tx.GiveUpMachine(ctx, d.name, sandbox) }))
 	})
 }
 

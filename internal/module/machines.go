@@ -1,6 +1,7 @@
 package module
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,6 +33,9 @@ func (d *Driver) occupy(ctx context.Context, sandbox, instance string) (gate, er
 		return nil, err
 	}
 	m, err := d.opts.DB.Machine(ctx, d.name, sandbox)
+	if store.IsNotFound(err) && !pending {
+		m, err = d.regain(ctx, sandbox)
+	}
 	fresh := store.IsNotFound(err)
 	if fresh {
 		m, err = d.makeMachine(ctx, sandbox)
@@ -65,6 +69,22 @@ func (d *Driver) occupy(ctx context.Context, sandbox, instance string) (gate, er
 }
 
 const afterALoss = "restore a checkpoint, or the next start is empty"
+
+// regain returns a sandbox's vanished machine if that is back, and has its latest files.
+func (d *Driver) regain(ctx context.Context, sandbox string) (store.Machine, error) {
+	binding, err := d.opts.DB.MissedMachine(ctx, d.name, sandbox)
+	if err != nil {
+		return store.Machine{}, err
+	}
+	if _, err := d.opts.DB.SnapshotClaim(ctx, d.name, sandbox); !store.IsNotFound(err) {
+		return store.Machine{}, cmp.Or(err, store.ErrNotFound)
+	}
+	state, err := d.status(ctx, binding)
+	if state == module.Gone {
+		err = store.ErrNotFound
+	}
+	return store.Machine{Sandbox: sandbox, Driver: d.name, Binding: binding}, err
+}
 
 // makeMachine makes one from the snapshot that a sandbox claims, if any.
 func (d *Driver) makeMachine(ctx context.Context, sandbox string) (store.Machine, error) {
@@ -130,8 +150,8 @@ func (d *Driver) put(ctx context.Context, m store.Machine) error {
 	return d.opts.DB.WriteSynced(ctx, func(tx *store.Tx) error { return tx.PutMachine(ctx, m) })
 }
 
-// lose forgets a machine that has vanished. It is never destroyed if it comes back, as each would
-// after a spell with another account's credentials.
+// lose forgets a machine that has vanished. It may come back, as each would after a spell with
+// another account's credentials, and is then regained or left alone.
 func (d *Driver) lose(ctx context.Context, m store.Machine) error {
 	d.opts.Log.Warn("a sandbox's machine has vanished at the provider", "sandbox", m.Sandbox, "binding", m.Binding)
 	return d.opts.DB.WriteSynced(ctx, func(tx *store.Tx) error { return tx.LoseMachine(ctx, m) })

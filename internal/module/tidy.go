@@ -90,6 +90,9 @@ func (d *Driver) destroyOrphans(ctx context.Context, machines []store.Machine) e
 			if m, err := d.opts.DB.Machine(ctx, d.name, sandbox); m.Binding == found.Binding || unlessMissing(err) != nil {
 				return err
 			}
+			if missed, err := d.opts.DB.MissedMachine(ctx, d.name, sandbox); missed == found.Binding || unlessMissing(err) != nil {
+				return err // the sandbox's next start takes it back
+			}
 			if lost, err := d.opts.DB.MachineWasLost(ctx, d.name, found.Binding); lost || err != nil {
 				return cmp.Or(err, fmt.Errorf("the machine %s had vanished, and is back; take its files at the provider, and delete it there", found.Name))
 			}

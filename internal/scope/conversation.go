@@ -9,7 +9,6 @@ import (
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/auth"
 	"github.com/sandlot/sandlot/internal/check"
-	"github.com/sandlot/sandlot/internal/checkout"
 	"github.com/sandlot/sandlot/internal/command"
 	"github.com/sandlot/sandlot/internal/conversation"
 	"github.com/sandlot/sandlot/internal/ident"
@@ -75,7 +74,7 @@ func (s *selection) folder() string {
 	if s.checkout.ID == "" {
 		return ""
 	}
-	return s.checkouts.Abs(s.checkout)
+	return s.checkouts.Abs(s.checkout.Path)
 }
 
 // selectFor decides in one transaction, so that concurrent first uses get one sandbox.
@@ -116,10 +115,10 @@ func (s *selection) record(ctx context.Context, tx *store.Tx, c store.Command) e
 		CreatedAt: store.Now(), DecisionDetails: s.why,
 	}
 	if d.InstanceID, d.Path = c.Instance, c.Request.Cwd; !path.IsAbs(d.Path) {
-		d.Path = path.Join(api.WorkspaceDir, d.Path)
+		d.Path = s.checkouts.Abs(d.Path)
 	}
 	if s.sandbox.HasCheckouts() || s.checkout.ID != "" || len(s.sandbox.Settings.Repos) > 0 {
-		in, err := checkout.At(ctx, tx.Reader, s.sandbox.ID, d.Path)
+		in, err := s.checkouts.At(ctx, tx.Reader, s.sandbox.ID, d.Path)
 		if err != nil {
 			return err
 		}

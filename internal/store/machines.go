@@ -33,8 +33,14 @@ func (r Reader) Machines(ctx context.Context, driver string) ([]Machine, error) 
 	return all(ctx, r, machineFields, `SELECT `+machineColumns+` FROM machines WHERE driver = $1`, driver)
 }
 
-// PutMachine adds or replaces a record.
+// PutMachine adds or replaces a record. The machine is then not lost, and no other is missed.
 func (tx *Tx) PutMachine(ctx context.Context, m Machine) error {
+	if err := tx.exec(ctx, `DELETE FROM lost_machines WHERE driver = $1 AND binding = $2`, m.Driver, m.Binding); err != nil {
+		return err
+	}
+	if err := tx.GiveUpMachine(ctx, m.Driver, m.Sandbox); err != nil {
+		return err
+	}
 	return tx.upsert(ctx, "machines", machineColumns, machineFields(&m))
 }
 
@@ -45,10 +51,20 @@ func (tx *Tx) DeleteMachine(ctx context.Context, driver, sandbox string) error {
 
 // LoseMachine forgets one that its provider says is gone, and notes that it once had a sandbox's files.
 func (tx *Tx) LoseMachine(ctx context.Context, m Machine) error {
-	if err := tx.exec(ctx, `INSERT INTO lost_machines (driver, binding) VALUES ($1, $2) ON CONFLICT DO NOTHING`, m.Driver, m.Binding); err != nil {
+	if err := tx.exec(ctx, `INSERT INTO lost_machines (driver, binding, sandbox) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, m.Driver, m.Binding, m.Sandbox); err != nil {
 		return err
 	}
 	return tx.DeleteMachine(ctx, m.Driver, m.Sandbox)
+}
+
+// MissedMachine returns the binding of the one that a sandbox has lost, and not yet replaced.
+func (r Reader) MissedMachine(ctx context.Context, driver, sandbox string) (string, error) {
+	return one(ctx, r, scalar[string], `SELECT binding FROM lost_machines WHERE driver = $1 AND sandbox = $2`, driver, sandbox)
+}
+
+// GiveUpMachine parts a sandbox from the one that it misses, if any.
+func (tx *Tx) GiveUpMachine(ctx context.Context, driver, sandbox string) error {
+	return tx.exec(ctx, `UPDATE lost_machines SET sandbox = '' WHERE driver = $1 AND sandbox = $2`, driver, sandbox)
 }
 
 // MachineWasLost reports whether LoseMachine was told of a binding.

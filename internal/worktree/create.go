@@ -114,7 +114,7 @@ func (s *Service) add(ctx context.Context, tx *store.Tx, sb store.Sandbox, w *st
 	if err != nil {
 		return err
 	}
-	w.Path = s.checkouts.Abs(c)
+	w.Path = s.checkouts.Abs(c.Path)
 	reason := "the request named it for a new worktree"
 	if w.Continues != "" {
 		reason += ", which continues " + w.Continues

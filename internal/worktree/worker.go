@@ -22,7 +22,7 @@ func (s *Service) StartWorker(ctx context.Context, id, worktree string, req api.
 	if err != nil {
 		return nil, err
 	}
-	if rest, within := strings.CutPrefix(req.Cwd+"/", w.Path+"/"); within {
+	if rest, within := strings.CutPrefix(s.checkouts.Abs(req.Cwd)+"/", w.Path+"/"); within && path.IsAbs(req.Cwd) {
 		req.Cwd = path.Join(".", rest)
 	}
 	if err := checkInside("cwd", req.Cwd); err != nil {

@@ -10,8 +10,12 @@ import (
 	"github.com/sandlot/sandlot/internal/envfile"
 )
 
-// shortestSecret keeps a value such as "1" from being found in every text.
-const shortestSecret = 8
+const (
+	// shortestSecret keeps a value such as "1" from being found in every text.
+	shortestSecret = 8
+	// shortestPiece is how much of a credential's beginning counts as the credential.
+	shortestPiece = 12
+)
 
 // withheld begin the names of the server's variables that no module gets: Sandlot's own
 // credentials, its database's, and git's.
@@ -23,12 +27,9 @@ func isWithheld(variable string) bool {
 
 // Credentials returns the present values of those that the module declared, or names those that have none.
 func (m *Module) Credentials() (map[string]string, error) {
-	var file map[string]string
-	if m.opts.CredentialsFile != "" {
-		var err error
-		if file, err = envfile.Read(m.opts.CredentialsFile); err != nil {
-			return nil, module.Errorf(module.CodeDenied, "the credentials of the module %s: %v", m.opts.Name, err)
-		}
+	file, err := m.readCredentialsFile()
+	if err != nil {
+		return nil, err
 	}
 	values := map[string]string{}
 	var missing []string
@@ -41,8 +42,29 @@ func (m *Module) Credentials() (map[string]string, error) {
 		return nil, module.Errorf(module.CodeDenied, "the module %s needs %s, in the server's environment or in the credentials_file of [modules.%[1]s]",
 			m.opts.Name, strings.Join(missing, ", "))
 	}
-	m.secrets.Store(&values)
+	m.remember(values)
 	return values, nil
+}
+
+func (m *Module) readCredentialsFile() (map[string]string, error) {
+	if m.opts.CredentialsFile == "" {
+		return nil, nil
+	}
+	file, err := envfile.Read(m.opts.CredentialsFile)
+	if err != nil {
+		return nil, module.Errorf(module.CodeDenied, "the credentials of the module %s: %v", m.opts.Name, err)
+	}
+	return file, nil
+}
+
+// environment has the file's lines too. One of them may say where the key beside it is to be sent.
+func (m *Module) environment() ([]string, error) {
+	file, err := m.readCredentialsFile()
+	env := slices.Clone(m.opts.Env)
+	for name, value := range file {
+		env = append(env, name+"="+value)
+	}
+	return env, err
 }
 
 func (m *Module) getenv(name string) string {
@@ -54,16 +76,33 @@ func (m *Module) getenv(name string) string {
 	return ""
 }
 
-// redact puts each credential's name in the place of its value. An id, such as a team's, is no secret.
+// remember notes credentials, since one that has been replaced may still be written. An id, such as a team's, is no secret.
+func (m *Module) remember(credentials map[string]string) {
+	for name, value := range credentials {
+		if len(value) >= shortestSecret && !strings.HasSuffix(name, "_ID") {
+			m.secrets.LoadOrStore(value, name)
+		}
+	}
+}
+
+// redact puts each credential's name in the place of its value, or of as much as is left in a text that was cut short.
 func (m *Module) redact(text string) string {
-	if secrets := m.secrets.Load(); secrets != nil {
-		for name, value := range *secrets {
-			if len(value) >= shortestSecret && !strings.HasSuffix(name, "_ID") {
-				text = strings.ReplaceAll(text, value, "$"+name)
-			}
+	for secret, name := range m.secrets.Range {
+		value := secret.(string)
+		for n := len(value); n >= min(len(value), shortestPiece) && strings.Contains(text, value[:min(len(value), shortestPiece)]); n-- {
+			text = strings.ReplaceAll(text, value[:n], "$"+name.(string))
 		}
 	}
 	return text
+}
+
+func (m *Module) holdsSecret(text string) bool {
+	for secret := range m.secrets.Range {
+		if strings.Contains(text, secret.(string)) {
+			return true
+		}
+	}
+	return false
 }
 
 // CheckStorable refuses a binding, or a checkpoint's reference, that the server mustn't keep.
@@ -71,7 +110,7 @@ func (m *Module) CheckStorable(what, value string) error {
 	switch {
 	case value == "" || len(value) > module.MaxBindingBytes || strings.ContainsRune(value, 0):
 		return fmt.Errorf("the module %s gave a %s of %d bytes; it must have 1 to %d, and no NUL", m.opts.Name, what, len(value), module.MaxBindingBytes)
-	case m.redact(value) != value:
+	case m.holdsSecret(value):
 		return fmt.Errorf("the module %s gave a %s that holds a credential: %.200s", m.opts.Name, what, m.redact(value))
 	}
 	return nil

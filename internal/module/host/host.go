@@ -12,7 +12,7 @@ import (
 	"os"
 	"reflect"
 	"slices"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/sandlot/sandlot/driver/module"
@@ -46,7 +46,7 @@ func (o Options) label() string { return cmp.Or(o.Name, o.Command[0]) }
 type Module struct {
 	opts      Options
 	described module.Description
-	secrets   atomic.Pointer[map[string]string] // the latest credentials
+	secrets   sync.Map // the name of each credential that it has been given, by value
 
 	turn    chan struct{} // holds a token while one caller uses the fields below
 	run     *run
@@ -152,7 +152,11 @@ func (m *Module) launch(ctx context.Context) (*run, module.Description, error) {
 	if m.opts.Options == nil {
 		options = []byte("{}")
 	}
-	r, err := startRun(m.opts, m.redact)
+	opts := m.opts
+	if opts.Env, err = m.environment(); err != nil {
+		return nil, d, err
+	}
+	r, err := startRun(opts, m.redact)
 	if err != nil {
 		return nil, d, m.explain(err)
 	}

@@ -49,6 +49,11 @@ func misbehave(descriptionFile string) {
 			continue
 		case "chatter":
 			fmt.Println("hello there")
+		case "echo":
+			fmt.Println(lines.Text())
+			continue
+		case "blab":
+			fmt.Println(strings.Repeat("-", 85) + req.Credentials["ACME_KEY"])
 		case "flood":
 			fmt.Print(strings.Repeat("x", 2*module.MaxMessageBytes))
 		case "complain":
@@ -114,6 +119,7 @@ func TestAModuleThatFailsIsStartedAgainOnce(t *testing.T) {
 	for method, says := range map[module.Method]string{
 		"crash":   "exit status 3: out of luck with $ACME_KEY",
 		"chatter": `"hello there", which is no reply`,
+		"blab":    `-$ACME_KEY", which is no reply`, // though the line was cut within the key
 		"flood":   "a line of more than",
 		"hang":    "didn't answer a ping",
 	} {
@@ -157,10 +163,11 @@ func TestAModuleMayNotComeBackAsAnother(t *testing.T) {
 
 func TestAModuleGetsItsPresentCredentialsAndNoOthers(t *testing.T) {
 	t.Parallel()
-	file := write(t, filepath.Join(t.TempDir(), "credentials"), "OTHER=not-declared\n")
+	file := write(t, filepath.Join(t.TempDir(), "credentials"), "ACME_REGION=north\n")
 	m, _ := startUsual(t, Options{Module: config.Module{CredentialsFile: file}, Env: []string{"SANDLOT_TOKEN=x", "GITHUB_TOKEN=x", "SSH_AUTH_SOCK=x", "ACME_URL=y"}})
 	s := look(t, m)
-	if len(s.Credentials) != 1 || s.Credentials["ACME_KEY"] != key || !slices.Contains(s.Env, "ACME_URL=y") || strings.Contains(strings.Join(s.Env, " "), "=x") {
+	if len(s.Credentials) != 1 || s.Credentials["ACME_KEY"] != key || !slices.Contains(s.Env, "ACME_URL=y") ||
+		!slices.Contains(s.Env, "ACME_REGION=north") || strings.Contains(strings.Join(s.Env, " "), "=x") {
 		t.Errorf("it saw %+v", s)
 	}
 	expect(t, m.Call(t.Context(), "complain", nil, nil), module.CodeDenied, "$ACME_KEY is wrong")
@@ -171,6 +178,13 @@ func TestAModuleGetsItsPresentCredentialsAndNoOthers(t *testing.T) {
 	if s := look(t, m); s.Credentials["ACME_KEY"] != "rotated" {
 		t.Errorf("after a change it got %v", s.Credentials)
 	}
+	expect(t, m.CheckStorable("binding", "box?key="+key), module.CodeFailed, "holds a credential")
+}
+
+func TestAnEchoConfirmsNothing(t *testing.T) {
+	t.Parallel()
+	m, _ := startUsual(t, Options{})
+	expect(t, m.Call(t.Context(), "echo", nil, nil), module.CodeFailed, "neither a result nor an error")
 }
 
 func TestBadDescriptionsAreRefused(t *testing.T) {

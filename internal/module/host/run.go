@@ -158,11 +158,11 @@ func decode(method module.Method, reply module.Reply, result any) error {
 		}
 		return reply.Error
 	}
+	if reply.Result == nil { // such as a request that it has printed, which confirms nothing
+		return fmt.Errorf("its reply to %s has neither a result nor an error", method)
+	}
 	if result == nil {
 		return nil
-	}
-	if reply.Result == nil {
-		return fmt.Errorf("its reply to %s has neither a result nor an error", method)
 	}
 	if err := json.Unmarshal(reply.Result, result); err != nil {
 		return fmt.Errorf("its reply to %s can't be read: %w", method, err)

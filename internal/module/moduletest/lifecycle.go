@@ -55,6 +55,18 @@ func (r trial) stopAndStart(t *testing.T) {
 	r.Expect(t, r.box, `cat file ~/file repos/app/greeting`, "kept\nhome\nhello")
 }
 
+func (r trial) aKilledGuest(t *testing.T) {
+	task := r.task(t, `until [ -e fire ]; do sleep .05; done; kill -9 $PPID; sleep 600`)
+	_, _ = r.Run(t.Context(), r.box, api.CommandRequest{Command: "echo last >words; touch fire", Background: api.BackgroundNow}) // its end may go unreported
+	if sb := r.Await(t, r.box, "off", func(sb *api.Sandbox) bool { return sb.State == api.StateOff }); !strings.Contains(sb.Reason, "guest was killed") {
+		t.Errorf("its reason is %q", sb.Reason)
+	}
+	if c := value(r.Wait(t.Context(), task))(t); c.ExitCode != nil && *c.ExitCode == 0 {
+		t.Errorf("its task is %s, as if nothing had happened", c.State)
+	}
+	r.Expect(t, r.box, `cat words`, "last")
+}
+
 func (r trial) forkAndRestore(t *testing.T) {
 	var checkpoint, fork string
 	r.Expect(t, r.box, `echo first >version`, "")

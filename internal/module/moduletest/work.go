@@ -7,6 +7,7 @@ import (
 	"io"
 	mathrand "math/rand/v2"
 	"net/http"
+	"path"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -38,7 +39,7 @@ func useAServer(t *testing.T, s Subject) {
 	}{
 		{"Files", r.files}, {"Worktrees", r.worktrees}, {"Secrets", r.secrets}, {"NetworkPolicy", r.networkPolicy}, {"Previews", r.previews},
 		{"ATaskOutlivesTheServer", r.aTaskOutlivesTheServer}, {"Pause", r.pause}, {"StopAndStart", r.stopAndStart},
-		{"ForkAndRestore", r.forkAndRestore}, {"AVanishedMachine", r.aVanishedMachine}, {"PurgeLeavesNothing", r.purgeLeavesNothing},
+		{"AKilledGuest", r.aKilledGuest}, {"ForkAndRestore", r.forkAndRestore}, {"AVanishedMachine", r.aVanishedMachine}, {"PurgeLeavesNothing", r.purgeLeavesNothing},
 	} {
 		if !t.Run(step.name, step.run) {
 			return
@@ -60,7 +61,11 @@ func (r trial) files(t *testing.T) {
 func (r trial) worktrees(t *testing.T) {
 	mission := value(r.CreateMission(t.Context(), api.MissionRequest{Title: "Greet", Repo: "app", Items: []api.WorkItemRequest{{Title: "Louder"}}}))(t)
 	tree := value(r.CreateWorktree(t.Context(), api.WorktreeRequest{WorkItem: mission.Items[0].ID, Sandbox: r.box}))(t)
-	worker := value(r.StartWorker(t.Context(), tree.ID, api.WorkerRequest{CommandRequest: api.CommandRequest{Command: "echo HELLO >greeting; git commit -qam Shout"}}))(t)
+	if path.IsAbs(r.module.Description().Folder) { // the paths that are shown work in a script
+		r.Expect(t, r.box, fmt.Sprintf("cat %s/greeting %s/greeting", value(r.Sandbox(t.Context(), r.box))(t).Repos[0].Path, tree.Path), "hello\nhello")
+	}
+	shout := api.CommandRequest{Command: "echo HELLO >greeting; git commit -qam Shout", Cwd: path.Join(api.WorkspaceDir, api.WorktreesFolder, path.Base(tree.Path))}
+	worker := value(r.StartWorker(t.Context(), tree.ID, api.WorkerRequest{CommandRequest: shout}))(t)
 	value(r.Wait(t.Context(), worker.ID))(t)
 	value(r.PushWorktree(t.Context(), tree.ID, api.PushRequest{}))(t)
 	if pushed := r.upstream.git(t, "show", tree.Branch+":greeting"); pushed != "HELLO" {

@@ -12,8 +12,10 @@ CREATE INDEX machines_by_instance ON machines (instance_id);
 CREATE TABLE lost_machines (
     driver  TEXT NOT NULL,
     binding TEXT NOT NULL,
+    sandbox TEXT NOT NULL, -- that would take it back; empty once that has other files, or none
     PRIMARY KEY (driver, binding)
 );
+CREATE INDEX lost_machines_by_sandbox ON lost_machines (sandbox);
 
 CREATE TABLE machine_snapshots (
     driver    TEXT NOT NULL,
