@@ -151,8 +151,8 @@ func (d *Driver) guestContainer(p plan) object {
 	} else {
 		// Anybody can write to an emptyDir, so a guest that is root makes this folder itself: it is on root's PATH.
 		mounts = append(mounts, object{"name": "run", "mountPath": "/run/sandlot"})
-		for _, file := range []string{"passwd", "group"} {
-			mounts = append(mounts, object{"name": "guest", "mountPath": "/etc/" + file, "subPath": file, "readOnly": true})
+		for _, file := range tenant.Furnishings {
+			mounts = append(mounts, object{"name": "guest", "mountPath": file, "subPath": path.Base(file), "readOnly": true})
 		}
 	}
 	c["volumeMounts"] = mounts

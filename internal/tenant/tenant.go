@@ -32,6 +32,9 @@ const (
 // unless they run as root.
 var Capabilities = []string{"CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "SETGID", "SETUID", "SETPCAP", "NET_ADMIN"}
 
+// Furnishings are what Furnish writes, each under its base name, to be mounted at these paths.
+var Furnishings = []string{"/etc/passwd", "/etc/group", "/etc/profile.d/00-sandlot-path.sh"}
+
 // Verb is what the guest's program is to do.
 type Verb string
 
@@ -42,7 +45,7 @@ const (
 	Stop    Verb = "stop"    // RUN: end the guest that was started with that folder, and its workload
 	Relay   Verb = "relay"   // join stdin and stdout to the guest that is process 1
 	Install Verb = "install" // DIR [FOLDER...]: copy the program into DIR, and make the folders
-	Furnish Verb = "furnish" // DIR VOLUME: fill a new volume from the image, and write DIR/passwd and DIR/group
+	Furnish Verb = "furnish" // DIR VOLUME: fill a new volume from the image, and write to DIR what Furnishings lists
 	Knock   Verb = "knock"   // HOST:PORT: try one direct connection, to see whether a network policy holds
 )
 

@@ -49,6 +49,9 @@ func furnish(dir, volumeDir string) error {
 			return err
 		}
 	}
+	if err := put(filepath.Join(dir, filepath.Base(outfit.KeepPathFile)), outfit.KeepPathScript, 0o644); err != nil {
+		return err
+	}
 	for name, image := range map[string]string{volume.Workspace: api.WorkspaceDir, volume.Home: api.HomeDir} {
 		if err := seed(filepath.Join(volumeDir, name), image); err != nil {
 			return fmt.Errorf("copying the image's %s to the volume: %w", image, err)
