@@ -37,8 +37,8 @@ func (f Folder) write(key string, r io.Reader) error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(f.draftsOf(key)) //nolint:errcheck // another write of the key may be using it
-	defer os.Remove(draft)           //nolint:errcheck // it is gone if all went well
+	defer os.Remove(f.draftsOf(key)) // unless another write of the key is using it
+	defer os.Remove(draft)           // it is gone if all went well
 
 	if _, err = io.CopyBuffer(struct{ io.Writer }{file}, r, make([]byte, copyBufferSize)); err == nil { // the file's ReadFrom has a small buffer
 		err = file.Sync()

@@ -47,7 +47,8 @@ func TestAnAcknowledgedPushSurvivesItsServerAndUpstream(t *testing.T) {
 	oid := fmt.Sprintf("%x", sha256.Sum256([]byte(content)))
 	large := func(b *box, method, body string) string {
 		url := fmt.Sprintf("%s/info/lfs/objects/%s/%d", b.url, oid, len(content))
-		reply := value(http.DefaultClient.Do(value(http.NewRequest(method, url, strings.NewReader(body)))(t)))(t)
+		reply, err := http.DefaultClient.Do(value(http.NewRequest(method, url, strings.NewReader(body)))(t))
+		must(t, err)
 		defer reply.Body.Close()
 		return string(value(io.ReadAll(reply.Body))(t))
 	}

@@ -66,8 +66,8 @@ func Restore(ctx context.Context, o Options, in io.Reader, newKey bool) (report 
 	if t.Layers, err = layer.Open(dir.Path("images"), layer.Limits{MaxBytes: math.MaxInt64 / 4}); err != nil {
 		return report, err
 	}
-	if hasOwnStorage(c) {
-		if t.Driver, err = openDriver(ctx, driverEnv{config: c, dir: dir.Path(), installation: t.Installation, blobs: t.Blobs, key: key, log: o.Log}); err != nil {
+	if kind, builtIn := driverKinds()[c.Driver]; builtIn { // not openDriver, whose checks need the records
+		if t.Driver, err = kind.open(ctx, driverEnv{config: c, dir: dir.Path(), installation: t.Installation, blobs: t.Blobs, key: key, log: o.Log}); err != nil {
 			return report, err
 		}
 		defer t.Driver.Close()

@@ -22,7 +22,7 @@ const (
 	recordTime = 24 * time.Hour
 )
 
-// Share, called before any job, makes the store a cache of layers that several servers keep as blobs.
+// Share makes the store a cache of layers that several servers keep as blobs. It comes before any job.
 func (s *Store) Share(blobs blob.Store) { s.shared = blobs }
 
 func blobKey(id oci.Digest) string { return blobPrefix + "/" + id.Hex() }
