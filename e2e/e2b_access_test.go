@@ -109,6 +109,7 @@ func (b e2bBelongings) fill(text string) string {
 }
 
 func TestEveryE2BRouteRefusesWhomItShould(t *testing.T) {
+	needs(t, canMountHost) // for its volumes
 	t.Parallel()
 	s := newServer(t)
 	owner, other, elsewhere := s.member("owner"), s.member("other"), s.workspace("elsewhere")
