@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -9,6 +11,7 @@ import (
 
 	pb "github.com/modal-labs/modal-client/go/proto/modal_proto"
 
+	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/driver/module"
 	"github.com/sandlot/sandlot/internal/module/host"
 	"github.com/sandlot/sandlot/internal/module/moduletest"
@@ -127,6 +130,46 @@ func TestASnapshotLastsUntilItIsRemoved(t *testing.T) {
 	}
 	fork.Name = "late"
 	expectRefusal(t, m, module.MethodCreate, fork, module.CodeCheckpointUnavailable, saved.Checkpoint)
+}
+
+func TestAStoppedSandboxOutlastsASpellWithAnotherAccount(t *testing.T) {
+	t.Parallel()
+	own, other := standin.New(t), standin.New(t)
+	variables := filepath.Join(t.TempDir(), "modal.env")
+	use := func(p *standin.Provider) {
+		if err := os.WriteFile(variables, []byte(strings.Join(p.Env(), "\n")), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	use(own)
+	s := moduletest.Serve(t, on(own, nil).Settings(t)+fmt.Sprintf("credentials_file = %q\n", variables), own.Env())
+	box, err := s.Create(t.Context(), api.SandboxSettings{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	moveTo := func(p *standin.Provider) {
+		s.Kill()
+		use(p)
+		s.Launch()
+	}
+	missOnce := func() {
+		if _, err := s.Stop(t.Context(), box.ID, api.StopRequest{}); err != nil {
+			t.Fatal(err)
+		}
+		moveTo(other)
+		if _, err := s.Start(t.Context(), box.ID); err == nil || !strings.Contains(err.Error(), "is gone") {
+			t.Fatalf("the start without its snapshot gave %v", err)
+		}
+		if _, err := s.Restart(t.Context(), box.ID, api.RestartRequest{}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	s.Expect(t, box.ID, "echo kept >file", "")
+	missOnce()
+	moveTo(own)
+	s.Expect(t, box.ID, "cat file", "kept")
+	missOnce()
+	s.Expect(t, box.ID, "[ ! -e file ] && echo anew", "anew")
 }
 
 func TestRefusalsNameTheirCause(t *testing.T) {

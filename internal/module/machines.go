@@ -93,8 +93,13 @@ func (d *Driver) makeMachine(ctx context.Context, sandbox string) (store.Machine
 		return store.Machine{}, err
 	}
 	binding, err := d.create(ctx, sandbox, claim.Reference)
-	if module.CodeOf(err) == module.CodeCheckpointUnavailable {
-		err = errors.Join(fmt.Errorf("the snapshot of the sandbox's files is gone (%w); %s", err, afterALoss), d.release(ctx, sandbox))
+	switch {
+	case module.CodeOf(err) != module.CodeCheckpointUnavailable || claim.Reference == "":
+	case claim.Missed:
+		binding, err = d.create(ctx, sandbox, "")
+	default: // the claim stays for the next start, since a snapshot may come back as a machine may
+		claim.Missed = true
+		err = errors.Join(fmt.Errorf("the snapshot of the sandbox's files is gone (%w); %s", err, afterALoss), d.claim(ctx, claim))
 	}
 	return store.Machine{Sandbox: sandbox, Driver: d.name, Binding: binding}, err
 }

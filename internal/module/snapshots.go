@@ -23,6 +23,10 @@ func (d *Driver) snapshot(ctx context.Context, m store.Machine, claim store.Snap
 		return err
 	}
 	claim.Driver, claim.Reference = d.name, saved.Checkpoint
+	return d.claim(ctx, claim)
+}
+
+func (d *Driver) claim(ctx context.Context, claim store.SnapshotClaim) error {
 	return d.opts.DB.WriteSynced(ctx, func(tx *store.Tx) error { return tx.PutSnapshotClaim(ctx, claim) })
 }
 

@@ -121,6 +121,7 @@ func (m *machine) windDown(ctx context.Context, sb store.Sandbox) {
 		return session.Link.Call(ctx, op, wire.None{}, nil)
 	}
 	if stopHook+destroyHook != "" && call(wire.OpResume) == nil {
+		session.Sandbox.Settings.Hooks.TimeoutMS = m.stopHookTimeoutMS(sb, time.Now())
 		_ = m.runHook(ctx, session, api.HookStop, stopHook, api.DefaultStopHookTimeoutMS) // a failure has its event
 		_ = m.runHook(ctx, session, api.HookDestroy, destroyHook, api.DefaultStopHookTimeoutMS)
 	}

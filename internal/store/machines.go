@@ -83,12 +83,13 @@ type SnapshotClaim struct {
 	Checkpoint bool
 	Driver     string
 	Reference  string
+	Missed     bool // a start has failed for want of it
 }
 
-const snapshotClaimColumns = "id, is_checkpoint, driver, reference"
+const snapshotClaimColumns = "id, is_checkpoint, driver, reference, missed"
 
 func snapshotClaimFields(c *SnapshotClaim) []any {
-	return []any{&c.ID, &c.Checkpoint, &c.Driver, &c.Reference}
+	return []any{&c.ID, &c.Checkpoint, &c.Driver, &c.Reference, &c.Missed}
 }
 
 // SnapshotClaim returns that of a checkpoint or a sandbox.

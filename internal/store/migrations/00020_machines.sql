@@ -28,6 +28,7 @@ CREATE TABLE snapshot_claims (
     is_checkpoint BOOLEAN NOT NULL,
     driver        TEXT NOT NULL,
     reference     TEXT NOT NULL,
+    missed        BOOLEAN NOT NULL,
     FOREIGN KEY (driver, reference) REFERENCES machine_snapshots
 );
 CREATE INDEX snapshot_claims_by_snapshot ON snapshot_claims (driver, reference);
