@@ -64,8 +64,9 @@ func TestAPassingFaultLeavesTheResultPendingAndRecoveryFinishesIt(t *testing.T) 
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := newServer(t)
+			sb := s.create() // first, since some drivers look for a volume among the blobs
 			mend := breakIt(s)
-			task := s.task(s.create(), "seq 200000; exit 5")
+			task := s.task(sb, "seq 200000; exit 5")
 			testenv.Eventually(t, "the exit is seen", func() bool { return get[api.Command](s, "/v1/commands/"+task.ID).State == api.CommandExited })
 			for range 2 {
 				c := post[api.Command](s, "/v1/commands/"+task.ID+"/stop?wait_ms=0", nil, http.StatusOK)

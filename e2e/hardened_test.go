@@ -40,7 +40,7 @@ func TestHardenedModeIsEnforcedWholeOrRefused(t *testing.T) {
 	t.Parallel()
 	forEachIdentity(t, func(t *testing.T, id identity) {
 		s := newServer(t, options{identity: id})
-		if can := s.canHarden(); os.Geteuid() == 0 && can != (!id.ordinary || id.delegated) {
+		if can := s.canHarden(); os.Geteuid() == 0 && can != (declares(t, canBeHardened) && (!id.ordinary || id.delegated)) {
 			t.Fatalf("it can be enforced: %v", can)
 		} else if !can {
 			return
