@@ -94,6 +94,9 @@ func TestBadInputIsRefusedByNameAndChangesNothing(t *testing.T) {
 		{"PUT /v1/sandboxes", ``, api.CodeNotFound, "no route"},
 	} {
 		method, path, _ := strings.Cut(c.route, " ")
+		if c.code == api.CodeUnsupported && c.cause == "resources.disk_mb" && !onNative() && declares(t, canLimitDisk) {
+			continue // it is good input there
+		}
 		if !declares(t, canMountHost) && strings.Contains(c.body, "host_path") {
 			if s.request(method, path, c.body).Status < 400 {
 				t.Errorf("%s was accepted", c.body)
