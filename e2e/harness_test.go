@@ -140,7 +140,7 @@ func (s *server) end(signal syscall.Signal) error {
 }
 
 func (s *server) cleanUp() {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute+4*tested.patience)
 	defer cancel()
 	defer s.checkLog()
 	if s.Client != nil {
