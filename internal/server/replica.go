@@ -30,8 +30,12 @@ func join(ctx context.Context, o Options, db *store.DB, d driver.Driver, env dri
 		DB: db, Blobs: env.blobs, Key: env.key, Log: o.Log, Driver: d.Name(), Alone: whyAlone(o, d),
 		Listen: c.Cluster.Listen, Advertise: c.Cluster.Advertise, Term: time.Duration(c.Cluster.LeaseMS) * time.Millisecond,
 	}
-	if sited, ok := d.(interface{ Site() string }); ok {
-		options.Site = sited.Site()
+	place, hasSite := d.(sited)
+	if hasSite {
+		options.Site = place.Site()
+		if err := checkSite(ctx, env, place); err != nil {
+			return nil, err
+		}
 	}
 	options.Predecessor, _ = readLine(file) // without it, that one is only found out later
 	node, err := cluster.Join(ctx, options)
@@ -41,6 +45,9 @@ func join(ctx context.Context, o Options, db *store.DB, d driver.Driver, env dri
 	if err := writeLine(file, node.Self().Name); err != nil {
 		node.Leave()
 		return nil, err
+	}
+	if hasSite {
+		recordSite(ctx, env, place)
 	}
 	if db.Replicated() {
 		o.Log.Info("joined as a replica", "replica", node.Self().ID, "address", node.Self().Address)
