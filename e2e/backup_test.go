@@ -159,6 +159,22 @@ func TestOnlyAnOperatorAtTheDataFolderTakesABackup(t *testing.T) {
 	}
 }
 
+func TestABackupNamesTheVolumesOfAnotherDriver(t *testing.T) {
+	t.Parallel()
+	if onNative() {
+		t.Skip("the process driver sees the native one's volumes; set SANDLOT_TEST_DRIVER")
+	}
+	s, d := newServer(t), adminDesk(t)
+	sb := s.create()
+	value(s.StopWorkspace(t.Context()))(t)
+	s.stop()
+	if said := d.command(s.admin("backup", "create", "--driver", "process", "lacking")...).start().exits(125).stderr.String(); !strings.Contains(said, "volumes/"+sb) {
+		t.Errorf("it said %q", said)
+	}
+	d.ok(s.admin("backup", "create", "whole")...)
+	s.start()
+}
+
 func TestMigratingToPostgresAndS3EndsNoTask(t *testing.T) {
 	t.Parallel()
 	h, d, bucket, database := newGitHost(t), adminDesk(t), s3test.Start(t), storetest.PostgresURL(t)

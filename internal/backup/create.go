@@ -81,6 +81,11 @@ func Create(ctx context.Context, out io.Writer, s Source, o Options) error {
 	}
 
 	c := &creation{Source: s, out: newWriter(out, manifest.TakenAt), inBlobs: map[string]bool{}}
+	if o.Volumes {
+		if err := c.noteOtherDrivers(ctx, moment.Reader, holdings); err != nil {
+			return err
+		}
+	}
 	for _, step := range []func() error{
 		func() error { return hold.Mark(ctx) },
 		func() error { return c.addManifest(manifest, o.KeyFile) },
@@ -182,6 +187,17 @@ func (c *creation) addHoldings(ctx context.Context, holdings []driver.Holding) e
 		}
 	}
 	return nil
+}
+
+// noteOtherDrivers names the volumes that another driver made, and this one doesn't see.
+func (c *creation) noteOtherDrivers(ctx context.Context, r store.Reader, holdings []driver.Holding) error {
+	sandboxes, err := r.ProvisionedSandboxes(ctx)
+	for _, sb := range sandboxes {
+		if other := sb.Settings.Driver; other != c.Driver && !slices.Contains(holdings, driver.Holding{ID: sb.ID}) {
+			c.lacks(entryVolume+sb.ID, fmt.Sprintf("the %s driver has it, and this backup is of %s; take one with --driver %[1]s, or purge the sandbox", other, c.Driver))
+		}
+	}
+	return err
 }
 
 func (c *creation) lacks(name, why string) {
