@@ -54,7 +54,7 @@ func TestTheInterpreterOutlivesTheServerAndHeedsThePolicy(t *testing.T) {
 	t.Parallel()
 	s := newServer(t)
 	in := s.newInterpreter(nil)
-	in.await("import signal; kept = 42; print('up'); signal.pause()", http.StatusOK, "up")
+	in.await("import signal; kept = 42; print(kept * 101); signal.pause()", http.StatusOK, "4242")
 	s.kill()
 	s.start()
 	in.await("kept", http.StatusOK, `"text":"42"`)
