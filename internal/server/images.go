@@ -24,8 +24,12 @@ func (s *services) addImages() error {
 	if err != nil {
 		return fmt.Errorf("opening the images: %w", err)
 	}
-	if s.layers = layers; s.config.Database != "" && s.driver.Capabilities().Replicas.OK {
+	switch s.layers = layers; {
+	case !s.driver.Capabilities().Replicas.OK:
+	case s.config.Database != "":
 		layers.Share(s.blobs)
+	default:
+		layers.Inherit(s.blobs)
 	}
 	s.Images, err = image.New(context.Background(), image.Options{
 		DB: s.db, Sandboxes: s.Sandboxes, Policy: s.Policy, Driver: s.driver, Layers: layers, Log: s.Log,

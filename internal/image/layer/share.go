@@ -25,11 +25,15 @@ const (
 // Share makes the store a cache of layers that several servers keep as blobs. It comes before any job.
 func (s *Store) Share(blobs blob.Store) { s.shared = blobs }
 
+// Inherit is Share for a server that is alone. It adds no blob, but a restore or a migration may have
+// left it layers that replicas had made blobs of.
+func (s *Store) Inherit(blobs blob.Store) { s.shared, s.alone = blobs, true }
+
 func blobKey(id oci.Digest) string { return blobPrefix + "/" + id.Hex() }
 
 // publish makes sure that other servers can get a layer which is held.
 func (s *Store) publish(ctx context.Context, id oci.Digest) error {
-	if s.shared == nil {
+	if s.shared == nil || s.alone {
 		return nil
 	}
 	if _, err := s.shared.Size(ctx, blobKey(id)); !errors.Is(err, fs.ErrNotExist) {

@@ -50,3 +50,22 @@ func TestServersShareLayersThroughTheBlobStore(t *testing.T) {
 		t.Errorf("after a sweep the wanted layer gives %v, and the other %v", earlyErr, lateErr)
 	}
 }
+
+func TestAServerAloneReadsSharedLayersAndAddsNone(t *testing.T) {
+	replica, blobs := newStore(t), blob.Folder(t.TempDir())
+	replica.Share(blobs)
+	inherited, err := replica.add(t, "", archive(t, file("inherited")))
+	must(t, err)
+	heir, err := Open(t.TempDir(), replica.limits)
+	must(t, err)
+	heir.Inherit(blobs)
+	must(t, heir.Fetch(t.Context(), inherited))
+	if found, err := heir.Stack([]oci.Digest{inherited}).Find("inherited"); err != nil || found.Info == nil {
+		t.Errorf("the inherited layer lacks its file: %v", err)
+	}
+	own, err := heir.add(t, "", archive(t, file("own")))
+	must(t, err)
+	if _, err := blobs.Size(t.Context(), blobKey(own)); err == nil {
+		t.Error("its own layer became a blob")
+	}
+}

@@ -37,7 +37,8 @@ type Store struct {
 	dir    string
 	limits Limits
 
-	shared   blob.Store // nil unless other servers need the layers
+	shared   blob.Store // nil unless other servers may need or have left layers
+	alone    bool       // it only reads shared
 	fetching keylock.Locks
 
 	mu   sync.Mutex
