@@ -63,7 +63,7 @@ linters:
             - { pkg: github.com/sandlot/sandlot/internal/command, desc: imports point down }
             - { pkg: github.com/sandlot/sandlot/internal/files, desc: imports point down }
         guest:
-          files: ["**/internal/{guest,wire,lineage,process/resident,cabundle,handover,relay,backoff,cli/common,cli/inner,tenant/serve,tenant/channel,volume,tarball}/**", "**/internal/tenant/*.go", "**/internal/native/boot/**", "**/cmd/sandlot-guest/**", "!$test"]
+          files: ["**/internal/{guest,places,wire,lineage,process/resident,cabundle,handover,relay,backoff,cli/common,cli/inner,tenant/serve,tenant/channel,volume,tarball}/**", "**/internal/tenant/*.go", "**/internal/native/boot/**", "**/cmd/sandlot-guest/**", "!$test"]
           deny:
             - { pkg: net/http, desc: every package that the guest links slows each start }
             - { pkg: database/sql, desc: every package that the guest links slows each start }

@@ -56,7 +56,8 @@ func addTestbed(b testbed) bool {
 }
 
 func chooseTestbed() error {
-	name, ok := cmp.Or(os.Getenv("SANDLOT_TEST_DRIVER"), "native"), false
+	name := cmp.Or(os.Getenv("SANDLOT_TEST_DRIVER"), "native")
+	var ok bool
 	if tested, ok = testbeds[name]; !ok {
 		return fmt.Errorf("SANDLOT_TEST_DRIVER: choose from %v, not %q", slices.Sorted(maps.Keys(testbeds)), name)
 	}

@@ -18,8 +18,8 @@ import (
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/check"
-	"github.com/sandlot/sandlot/internal/guest/places"
 	"github.com/sandlot/sandlot/internal/ident"
+	"github.com/sandlot/sandlot/internal/places"
 	"github.com/sandlot/sandlot/internal/repo"
 	"github.com/sandlot/sandlot/internal/sandbox"
 	"github.com/sandlot/sandlot/internal/store"

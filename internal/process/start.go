@@ -15,8 +15,8 @@ import (
 	"syscall"
 
 	"github.com/sandlot/sandlot/driver"
-	"github.com/sandlot/sandlot/internal/guest/places"
 	"github.com/sandlot/sandlot/internal/guest/proc"
+	"github.com/sandlot/sandlot/internal/places"
 	"github.com/sandlot/sandlot/internal/process/resident"
 	"github.com/sandlot/sandlot/internal/volume"
 	"github.com/sandlot/sandlot/internal/wire"

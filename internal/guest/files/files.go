@@ -16,7 +16,7 @@ import (
 	"sync/atomic"
 
 	"github.com/sandlot/sandlot/api"
-	"github.com/sandlot/sandlot/internal/guest/places"
+	"github.com/sandlot/sandlot/internal/places"
 	"github.com/sandlot/sandlot/internal/tarball"
 	"github.com/sandlot/sandlot/internal/wire"
 )

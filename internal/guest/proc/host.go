@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sandlot/sandlot/internal/guest/places"
 	"github.com/sandlot/sandlot/internal/lineage"
+	"github.com/sandlot/sandlot/internal/places"
 )
 
 // Host describes a guest that has no namespaces or cgroups of its own making, and may have other

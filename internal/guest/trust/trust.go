@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 
 	"github.com/sandlot/sandlot/internal/cabundle"
-	"github.com/sandlot/sandlot/internal/guest/places"
 	"github.com/sandlot/sandlot/internal/guest/proc"
+	"github.com/sandlot/sandlot/internal/places"
 	"github.com/sandlot/sandlot/internal/wire"
 )
 

@@ -32,8 +32,8 @@ func FuzzALayerStaysInsideAndHasNoDevice(f *testing.F) {
 			if found.Info == nil {
 				continue
 			}
-			if real, err := filepath.EvalSymlinks(found.Host); err == nil && !strings.HasPrefix(real+"/", yard.Target+"/") {
-				t.Errorf("%s leads to %s", name, real)
+			if resolved, err := filepath.EvalSymlinks(found.Host); err == nil && !strings.HasPrefix(resolved+"/", yard.Target+"/") {
+				t.Errorf("%s leads to %s", name, resolved)
 			}
 		}
 	})

@@ -7,7 +7,7 @@ import (
 
 	"github.com/sandlot/sandlot/internal/guest"
 	"github.com/sandlot/sandlot/internal/guest/outfit"
-	"github.com/sandlot/sandlot/internal/guest/places"
+	"github.com/sandlot/sandlot/internal/places"
 	"github.com/sandlot/sandlot/internal/wire"
 )
 

@@ -55,7 +55,7 @@ func (p *Provider) ImageGetOrCreate(_ context.Context, r *pb.ImageGetOrCreateReq
 }
 
 // ImageFromId finds an image that hasn't expired.
-func (p *Provider) ImageFromId(_ context.Context, r *pb.ImageFromIdRequest) (*pb.ImageFromIdResponse, error) { //nolint:revive,staticcheck // the name is Modal's
+func (p *Provider) ImageFromId(_ context.Context, r *pb.ImageFromIdRequest) (*pb.ImageFromIdResponse, error) { //nolint:revive // the name is Modal's
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.images[r.GetImageId()] == nil {

@@ -31,7 +31,7 @@ type execution struct {
 }
 
 // SandboxGetTaskIdV2 names a sandbox's task.
-func (p *Provider) SandboxGetTaskIdV2(_ context.Context, r *pb.SandboxGetTaskIdRequest) (*pb.SandboxGetTaskIdResponse, error) { //nolint:revive,staticcheck // the name is Modal's
+func (p *Provider) SandboxGetTaskIdV2(_ context.Context, r *pb.SandboxGetTaskIdRequest) (*pb.SandboxGetTaskIdResponse, error) { //nolint:revive // the name is Modal's
 	return with(p, r.GetSandboxId(), func(s *sandbox) (*pb.SandboxGetTaskIdResponse, error) {
 		return pb.SandboxGetTaskIdResponse_builder{TaskId: &s.id, TaskResult: s.result}.Build(), nil
 	})

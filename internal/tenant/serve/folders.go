@@ -12,7 +12,7 @@ import (
 	"syscall"
 
 	"github.com/sandlot/sandlot/api"
-	"github.com/sandlot/sandlot/internal/guest/places"
+	"github.com/sandlot/sandlot/internal/places"
 	"github.com/sandlot/sandlot/internal/tenant"
 )
 

@@ -12,10 +12,10 @@ import (
 	"github.com/sandlot/sandlot/internal/guest"
 	"github.com/sandlot/sandlot/internal/guest/confine"
 	"github.com/sandlot/sandlot/internal/guest/network"
-	"github.com/sandlot/sandlot/internal/guest/places"
 	"github.com/sandlot/sandlot/internal/guest/ports"
 	"github.com/sandlot/sandlot/internal/guest/proc"
 	"github.com/sandlot/sandlot/internal/lineage"
+	"github.com/sandlot/sandlot/internal/places"
 	"github.com/sandlot/sandlot/internal/tenant"
 	"github.com/sandlot/sandlot/internal/tenant/channel"
 )
