@@ -20,9 +20,9 @@ func TestTheNativeAndProcessDriversHaveNoReplicas(t *testing.T) {
 	t.Parallel()
 	onlyOn(t, "native")
 	s := newServer(t, options{args: []string{"--database", storetest.PostgresURL(t)}})
+	s.newReplica("--driver", "process").refuses("can't be a replica: the process driver")
 	sb := s.create()
 	s.newReplica().refuses("the native driver's sandboxes live on one server's machine")
-	s.newReplica("--driver", "process").refuses("can't be a replica: the process driver")
 	s.expect(sb, "echo undisturbed", "undisturbed")
 }
 

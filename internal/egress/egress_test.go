@@ -36,7 +36,7 @@ func newService(t *testing.T, db *store.DB) *Service {
 
 // Planning dials nothing, and looks nothing up for an address.
 func TestOnlyPublicAndOpenedAddressesGetARoute(t *testing.T) {
-	s := newService(t, nil)
+	s := newService(t, storetest.SQLite(t))
 	plan := func(address string) error {
 		to := netip.MustParseAddrPort(address)
 		target, _ := netrule.ParseHost(to.Addr().String())

@@ -12,7 +12,11 @@ import (
 // Skip leaves a stream out, when it is that stream's part of a reader's position.
 const Skip = math.MaxInt64
 
-const chunksPerQuery = 64
+const (
+	chunksPerQuery = 64
+	// maxPiece keeps an event short enough to cross a connection that is often cut.
+	maxPiece = 64 << 10
+)
 
 // Piece is a run of one stream: its bytes, or how many of them the log no longer holds.
 type Piece struct {
@@ -71,9 +75,11 @@ func (r *Reader) readChunk(ctx context.Context, c store.Chunk, emit func(Piece) 
 	}
 	for stream, data := range record.All(records) {
 		at[stream] += int64(len(data))
-		if from := r.position[stream]; from < at[stream] {
-			r.position[stream] = at[stream]
-			if err := emit(Piece{Stream: stream, Offset: from, Data: data[int64(len(data))-(at[stream]-from):]}); err != nil {
+		for from := r.position[stream]; from < at[stream]; from = r.position[stream] {
+			unread := data[int64(len(data))-(at[stream]-from):]
+			unread = unread[:min(len(unread), maxPiece)]
+			r.position[stream] += int64(len(unread))
+			if err := emit(Piece{Stream: stream, Offset: from, Data: unread}); err != nil {
 				return err
 			}
 		}
