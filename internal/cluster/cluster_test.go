@@ -78,7 +78,9 @@ func TestReplicasForwardToEachOtherAndToNobodyElse(t *testing.T) {
 
 	stranger, err := installation(t, server, "theirs")("here")
 	must(t, err)
-	if _, err := stranger.Call(t.Context(), b.Self(), "greet", nil, new(string)); err == nil || !strings.Contains(err.Error(), "isn't a replica") {
+	target := b.Self()
+	target.ID = stranger.Self().ID // a call ends when its id isn't in the caller's roster
+	if _, err := stranger.Call(t.Context(), target, "greet", nil, new(string)); err == nil || !strings.Contains(err.Error(), "isn't a replica") {
 		t.Errorf("a server with another key got %v", err)
 	}
 	keyless := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{ServerName: b.Self().Name, InsecureSkipVerify: true}}}

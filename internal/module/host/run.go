@@ -130,9 +130,10 @@ func (r *run) call(ctx context.Context, req module.Request, params, result any) 
 	if err != nil {
 		return err
 	}
+	line = append(line, '\n')
 	for requests := r.requests; ; {
 		select {
-		case requests <- append(line, '\n'):
+		case requests <- line:
 			requests = nil
 		case reply := <-call.reply:
 			return decode(req.Method, reply, result)
