@@ -1,108 +1,57 @@
 package e2e
 
 import (
-	"context"
-	"encoding/pem"
 	"fmt"
-	"io"
-	"log"
-	"net"
 	"net/http"
-	"net/http/httptest"
-	"net/http/httputil"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 
 	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/blob/s3/s3test"
 	"github.com/sandlot/sandlot/internal/testenv"
 )
 
-var s3Keys = api.BucketKeys{AccessKeyID: "DUMMYACCESSKEYFORTESTS", SecretAccessKey: "dummy/secret+key-for-the-tests"}
+var s3Keys = api.BucketKeys{AccessKeyID: s3test.AccessKeyID, SecretAccessKey: s3test.SecretAccessKey}
 
-// recentRclone is one that can be an S3 server, which Debian's is too old for.
-var recentRclone = sync.OnceValue(func() string {
-	for _, program := range []string{"/opt/sandlot-s3/bin/rclone", "rclone"} {
-		if help, _ := exec.Command(program, "serve", "s3", "--help").Output(); strings.Contains(string(help), "--auth-key") {
-			return program
-		}
-	}
-	return ""
-})
+var recentRclone = s3test.Rclone
 
-// s3 is a real S3 server that checks signatures, with one bucket, "data", which it keeps in a folder.
+// s3 is a bucket for sandboxes to mount.
 type s3 struct {
-	t   *testing.T
-	URL string
-	dir string
-	ca  string // the path of its certificate
-	// fault, if it is set, answers in the server's place whenever it returns true.
-	fault atomic.Pointer[func(http.ResponseWriter, *http.Request) bool]
+	*s3test.Server
+	t     *testing.T
+	fault *atomic.Pointer[func(http.ResponseWriter, *http.Request) bool] // the server's
 }
 
 func newS3(t *testing.T) *s3 {
 	t.Helper()
-	if _, err := exec.LookPath("rclone"); err != nil || recentRclone() == "" {
-		testenv.Missing(t, "rclone on the PATH, and one from version 1.65 on there or in /opt/sandlot-s3/bin")
+	if _, err := exec.LookPath("rclone"); err != nil {
+		testenv.Missing(t, "rclone on the PATH")
 	}
-	root := identity{}.tempDir(t)
-	b := &s3{t: t, dir: filepath.Join(root, "buckets", "data")}
-	must(t, os.MkdirAll(b.dir, 0o755))
-	socket := filepath.Join(root, "s")
-	server := exec.Command(recentRclone(), "serve", "s3", filepath.Dir(b.dir), "--addr", "unix://"+socket, "--config", "",
-		"--auth-key", s3Keys.AccessKeyID+","+s3Keys.SecretAccessKey, "--dir-cache-time", "0", "--cache-dir", root)
-	server.Env = []string{"HOME=" + root}
-	must(t, server.Start())
-	t.Cleanup(func() {
-		_ = server.Process.Kill()
-		_ = server.Wait()
-	})
-	testenv.Eventually(t, "the S3 server listens", func() bool {
-		conn, err := net.Dial("unix", socket)
-		return err == nil && conn.Close() == nil
-	})
-
-	proxy := &httputil.ReverseProxy{
-		Rewrite:  func(p *httputil.ProxyRequest) { p.Out.URL.Scheme, p.Out.URL.Host = "http", "s3" },
-		ErrorLog: log.New(io.Discard, "", 0),
-		Transport: &http.Transport{DisableCompression: true, DialContext: func(context.Context, string, string) (net.Conn, error) {
-			return net.Dial("unix", socket)
-		}},
-	}
-	front := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if fault := b.fault.Load(); fault == nil || !(*fault)(w, r) {
-			proxy.ServeHTTP(w, r)
-		}
-	}))
-	front.Config.ErrorLog = proxy.ErrorLog
-	front.StartTLS()
-	t.Cleanup(front.Close)
-	b.URL, b.ca = front.URL, filepath.Join(root, "ca.pem")
-	must(t, os.WriteFile(b.ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw}), 0o644))
-	return b
+	server := s3test.Start(t)
+	return &s3{server, t, &server.Fault}
 }
 
 // settings let a server mount the bucket.
 func (b *s3) settings() string {
-	return fmt.Sprintf("[mounts]\nallow_private = [\"127.0.0.1/32\"]\nca_files = [%q]\n", b.ca)
+	return fmt.Sprintf("[mounts]\nallow_private = [\"127.0.0.1/32\"]\nca_files = [%q]\n", b.CAFile)
 }
 
 // at returns a mount of the bucket.
 func (b *s3) at(path, prefix string) api.Mount {
-	return api.Mount{Path: path, Bucket: &api.Bucket{Name: "data", Prefix: prefix, Endpoint: b.URL, BucketKeys: s3Keys}}
+	return api.Mount{Path: path, Bucket: &api.Bucket{Name: s3test.Bucket, Prefix: prefix, Endpoint: b.URL, BucketKeys: s3Keys}}
 }
 
+// put must come before the bucket is first mounted.
 func (b *s3) put(key, content string) {
-	must(b.t, os.MkdirAll(filepath.Dir(filepath.Join(b.dir, key)), 0o755))
-	must(b.t, os.WriteFile(filepath.Join(b.dir, key), []byte(content), 0o644))
+	must(b.t, os.MkdirAll(filepath.Dir(filepath.Join(b.Dir, key)), 0o755))
+	must(b.t, os.WriteFile(filepath.Join(b.Dir, key), []byte(content), 0o644))
 }
 
 func (b *s3) get(key string) string {
-	content, _ := os.ReadFile(filepath.Join(b.dir, key))
+	content, _ := os.ReadFile(filepath.Join(b.Dir, key))
 	return string(content)
 }
 

@@ -3,6 +3,7 @@ package s3test
 
 import (
 	"context"
+	"encoding/pem"
 	"io"
 	"log"
 	"net"
@@ -27,8 +28,8 @@ const (
 	SecretAccessKey = "dummy/secret+key-for-the-tests"
 )
 
-// rclone is one that can be an S3 server, which Debian's is too old for.
-var rclone = sync.OnceValue(func() string {
+// Rclone returns one that can be an S3 server, which Debian's is too old for, or else "".
+var Rclone = sync.OnceValue(func() string {
 	for _, program := range []string{"/opt/sandlot-s3/bin/rclone", "rclone"} {
 		if help, _ := exec.Command(program, "serve", "s3", "--help").Output(); strings.Contains(string(help), "--auth-key") {
 			return program
@@ -41,17 +42,18 @@ var rclone = sync.OnceValue(func() string {
 type Server struct {
 	*httptest.Server        // which has TLS
 	Dir              string // holds the bucket's objects, as files
+	CAFile           string // its certificate, in PEM
 	// Real is the server without its Fault.
 	Real http.Handler
 	// Fault, if it is set, answers in the server's place whenever it returns true.
 	Fault atomic.Pointer[func(http.ResponseWriter, *http.Request) bool]
 }
 
-// Start returns a server that ends with the test, given more flags for rclone. It sees changes to Dir
-// only with --dir-cache-time=0, which keeps a core busy and can stall deletions.
-func Start(t testing.TB, flags ...string) *Server {
+// Start returns a server that ends with the test. It caches its lists of folders, so a file that is
+// put straight into Dir must be there before the first request.
+func Start(t testing.TB) *Server {
 	t.Helper()
-	if rclone() == "" {
+	if Rclone() == "" {
 		testenv.Missing(t, "rclone from version 1.65 on, on the PATH or in /opt/sandlot-s3/bin")
 	}
 	root, err := os.MkdirTemp("", "sandlot-s3-") // short enough for a socket
@@ -59,10 +61,9 @@ func Start(t testing.TB, flags ...string) *Server {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { os.RemoveAll(root) })
-	s, socket := &Server{Dir: filepath.Join(root, "buckets", Bucket)}, filepath.Join(root, "s")
-	server := exec.Command(rclone(), "serve", "s3", filepath.Dir(s.Dir), "--addr", "unix://"+socket, "--config", "",
+	s, socket := &Server{Dir: filepath.Join(root, "buckets", Bucket), CAFile: filepath.Join(root, "ca.pem")}, filepath.Join(root, "s")
+	server := exec.Command(Rclone(), "serve", "s3", filepath.Dir(s.Dir), "--addr", "unix://"+socket, "--config", "",
 		"--auth-key", AccessKeyID+","+SecretAccessKey, "--cache-dir", root)
-	server.Args = append(server.Args, flags...)
 	server.Env = []string{"HOME=" + root}
 	if err = os.MkdirAll(s.Dir, 0o755); err == nil {
 		err = server.Start()
@@ -93,6 +94,9 @@ func Start(t testing.TB, flags ...string) *Server {
 	s.Config.ErrorLog = quiet
 	s.StartTLS()
 	t.Cleanup(s.Close)
+	if err := os.WriteFile(s.CAFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw}), 0o644); err != nil {
+		t.Fatal(err)
+	}
 	return s
 }
 
