@@ -20,6 +20,7 @@ import (
 	"github.com/sandlot/sandlot/internal/module/host"
 	"github.com/sandlot/sandlot/internal/native"
 	"github.com/sandlot/sandlot/internal/process"
+	"github.com/sandlot/sandlot/internal/testenv"
 )
 
 var update = flag.Bool("update", false, "rewrite the table in docs/drivers.md")
@@ -130,9 +131,4 @@ func table(columns []column) string {
 	return "\n" + text.String() + "\n"
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must

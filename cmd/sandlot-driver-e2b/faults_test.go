@@ -16,6 +16,7 @@ import (
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/driver/module"
 	"github.com/sandlot/sandlot/internal/module/moduletest"
+	"github.com/sandlot/sandlot/internal/testenv"
 )
 
 // flaky stands before a provider. It refuses the first create, loses the reply to the second, and
@@ -57,13 +58,6 @@ func dashboard(provider *moduletest.Server) module.REST {
 	return module.REST{URL: provider.URL, Header: http.Header{"X-API-Key": {api.E2BKey(provider.Token)}}}
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestMachinesAreMadeOnceAndOnOurTerms(t *testing.T) {
 	t.Parallel()
 	provider := newProvider(t)
@@ -72,13 +66,13 @@ func TestMachinesAreMadeOnceAndOnOurTerms(t *testing.T) {
 	var machine module.Bound
 	began := time.Now()
 	for _, name := range []string{"first", "second"} {
-		check(t, m.Call(t.Context(), module.MethodCreate, module.Create{Name: name, Terms: terms}, &machine))
+		testenv.Must(t, m.Call(t.Context(), module.MethodCreate, module.Create{Name: name, Terms: terms}, &machine))
 	}
 	var listing module.Listing
-	if check(t, m.Call(t.Context(), module.MethodList, struct{}{}, &listing)); len(listing.Machines) != 2 {
+	if testenv.Must(t, m.Call(t.Context(), module.MethodList, struct{}{}, &listing)); len(listing.Machines) != 2 {
 		t.Errorf("the list has %v", listing.Machines)
 	}
-	if check(t, moduletest.Start(t, subject(provider.URL, provider)).Call(t.Context(), module.MethodList, struct{}{}, &listing)); len(listing.Machines) != 0 {
+	if testenv.Must(t, moduletest.Start(t, subject(provider.URL, provider)).Call(t.Context(), module.MethodList, struct{}{}, &listing)); len(listing.Machines) != 0 {
 		t.Errorf("another installation sees %v", listing.Machines)
 	}
 
@@ -89,9 +83,9 @@ func TestMachinesAreMadeOnceAndOnOurTerms(t *testing.T) {
 			Lifecycle struct{ OnTimeout string }
 			Network   struct{ AllowPublicTraffic *bool }
 		}
-		check(t, dashboard(provider).JSON(t.Context(), module.Call{Method: http.MethodGet, Path: "/sandboxes/" + machine.Binding}, &info))
+		testenv.Must(t, dashboard(provider).JSON(t.Context(), module.Call{Method: http.MethodGet, Path: "/sandboxes/" + machine.Binding}, &info))
 		network, err := provider.Network(t.Context(), machine.Binding)
-		check(t, err)
+		testenv.Must(t, err)
 		if info.EndAt.Before(began.Add(time.Hour-time.Second)) || info.Lifecycle.OnTimeout != "pause" || info.Network.AllowPublicTraffic == nil || *info.Network.AllowPublicTraffic ||
 			(network.Sandbox.Default == api.NetworkDeny) != closed || len(network.Sandbox.Allow) > 0 {
 			t.Errorf("the machine has %+v, and the policy %+v", info, network.Sandbox)
@@ -99,9 +93,9 @@ func TestMachinesAreMadeOnceAndOnOurTerms(t *testing.T) {
 	}
 	expectTerms(true)
 	for _, terms.CloseNetwork = range []bool{false, true} {
-		check(t, m.Call(t.Context(), module.MethodStop, machine, nil))
+		testenv.Must(t, m.Call(t.Context(), module.MethodStop, machine, nil))
 		began = time.Now()
-		check(t, m.Call(t.Context(), module.MethodOpen, module.Open{Binding: machine.Binding, Wake: true, Terms: terms}, nil))
+		testenv.Must(t, m.Call(t.Context(), module.MethodOpen, module.Open{Binding: machine.Binding, Wake: true, Terms: terms}, nil))
 		expectTerms(terms.CloseNetwork)
 	}
 }
@@ -112,20 +106,20 @@ func TestWhatTheProviderDoesByItselfLosesNoFiles(t *testing.T) {
 	e2b := subject(provider.URL, provider)
 	s := moduletest.Serve(t, e2b.Settings(t), e2b.Env)
 	box, err := s.Create(t.Context(), api.SandboxSettings{})
-	check(t, err)
+	testenv.Must(t, err)
 	checkpoint, err := s.CreateCheckpoint(t.Context(), box.ID, api.CheckpointRequest{})
-	check(t, err)
+	testenv.Must(t, err)
 	s.Expect(t, box.ID, "echo later >file", "")
 	var machines, snapshots []struct{ SandboxID, SnapshotID string }
-	check(t, dashboard(provider).JSON(t.Context(), module.Call{Method: http.MethodGet, Path: "/v2/sandboxes"}, &machines))
-	check(t, dashboard(provider).JSON(t.Context(), module.Call{Method: http.MethodGet, Path: "/snapshots"}, &snapshots))
+	testenv.Must(t, dashboard(provider).JSON(t.Context(), module.Call{Method: http.MethodGet, Path: "/v2/sandboxes"}, &machines))
+	testenv.Must(t, dashboard(provider).JSON(t.Context(), module.Call{Method: http.MethodGet, Path: "/snapshots"}, &snapshots))
 
 	s.Kill()
-	check(t, dashboard(provider).JSON(t.Context(), module.Call{Method: http.MethodPost, Path: "/sandboxes/" + machines[0].SandboxID + "/pause"}, nil))
+	testenv.Must(t, dashboard(provider).JSON(t.Context(), module.Call{Method: http.MethodPost, Path: "/sandboxes/" + machines[0].SandboxID + "/pause"}, nil))
 	s.Launch()
 	s.Expect(t, box.ID, "cat file", "later")
 
-	check(t, dashboard(provider).JSON(t.Context(), module.Call{Method: http.MethodDelete, Path: "/templates/" + snapshots[0].SnapshotID}, nil))
+	testenv.Must(t, dashboard(provider).JSON(t.Context(), module.Call{Method: http.MethodDelete, Path: "/templates/" + snapshots[0].SnapshotID}, nil))
 	if _, err := s.Restore(t.Context(), box.ID, checkpoint.ID); api.CodeOf(err) != api.CodeCheckpointUnavailable {
 		t.Errorf("a restore from a snapshot that is gone gave %v", err)
 	}
@@ -141,10 +135,10 @@ func TestAServerDoesNotCloseTheNetworkUnderAnOpenSandbox(t *testing.T) {
 		t.Errorf("a policy that nothing enforces gave %v", err)
 	}
 	_, err := s.Create(t.Context(), api.SandboxSettings{})
-	check(t, err)
+	testenv.Must(t, err)
 	s.Kill()
 	closed := s.Settings + ".closed"
-	check(t, os.WriteFile(closed, []byte(e2b.Settings(t)), 0o600))
+	testenv.Must(t, os.WriteFile(closed, []byte(e2b.Settings(t)), 0o600))
 	refusal, _ := moduletest.Sandlot(t, e2b.Env, "serve", "--data", s.Data, "--config", closed, "--listen", "127.0.0.1:0").CombinedOutput()
 	if !strings.Contains(string(refusal), "was started with an open network") {
 		t.Errorf("the server said %q", refusal)

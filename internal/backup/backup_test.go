@@ -18,22 +18,12 @@ import (
 
 	"github.com/sandlot/sandlot/internal/store"
 	"github.com/sandlot/sandlot/internal/store/storetest"
+	"github.com/sandlot/sandlot/internal/testenv"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
-func value[T any](v T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		must(t, err)
-		return v
-	}
-}
+func value[T any](v T, err error) func(testing.TB) T { return testenv.Value(v, err) }
 
 // samples are a value of each kind. A row made of one sample meets every foreign key.
 var samples = []map[store.Kind]any{

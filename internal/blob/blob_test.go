@@ -19,6 +19,7 @@ import (
 	"github.com/sandlot/sandlot/internal/blob"
 	"github.com/sandlot/sandlot/internal/blob/s3"
 	"github.com/sandlot/sandlot/internal/blob/s3/s3test"
+	"github.com/sandlot/sandlot/internal/testenv"
 )
 
 // suite is what every store must do.
@@ -51,20 +52,9 @@ func options(server *s3test.Server, prefix string) s3.Options {
 		AccessKeyID: s3test.AccessKeyID, SecretAccessKey: s3test.SecretAccessKey, Patience: time.Minute}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
-func value[T any](v T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		must(t, err)
-		return v
-	}
-}
+func value[T any](v T, err error) func(testing.TB) T { return testenv.Value(v, err) }
 
 func noise(size int) []byte {
 	content := make([]byte, size)

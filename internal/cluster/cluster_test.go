@@ -16,14 +16,10 @@ import (
 	"github.com/sandlot/sandlot/internal/seal"
 	"github.com/sandlot/sandlot/internal/store"
 	"github.com/sandlot/sandlot/internal/store/storetest"
+	"github.com/sandlot/sandlot/internal/testenv"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 // installation returns a function that joins one more node to a new one.
 func installation(t *testing.T, server *storetest.Server, key string) func(site string) (*cluster.Node, error) {

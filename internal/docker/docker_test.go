@@ -23,6 +23,7 @@ import (
 	"github.com/sandlot/sandlot/internal/docker/engine"
 	"github.com/sandlot/sandlot/internal/ident"
 	"github.com/sandlot/sandlot/internal/tenant/tenanttest"
+	"github.com/sandlot/sandlot/internal/testenv"
 )
 
 // install returns the options of a new installation, which is erased after the test.
@@ -50,12 +51,7 @@ func start(t *testing.T, d driver.Driver, spec driver.Spec) driver.Spec {
 	return spec
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 func expectFailure(t *testing.T, err error, cause string) {
 	t.Helper()

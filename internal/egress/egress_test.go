@@ -18,12 +18,7 @@ import (
 	"github.com/sandlot/sandlot/internal/testenv"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 func newService(t *testing.T, db *store.DB) *Service {
 	var loopback netclass.Range

@@ -12,6 +12,7 @@ import (
 	"github.com/sandlot/sandlot/internal/event"
 	"github.com/sandlot/sandlot/internal/store"
 	"github.com/sandlot/sandlot/internal/store/storetest"
+	"github.com/sandlot/sandlot/internal/testenv"
 )
 
 const retention = time.Hour
@@ -29,12 +30,7 @@ func newLog(t *testing.T, n int) (context.Context, *event.Service) {
 	return auth.With(t.Context(), admin), event.New(db, nil, retention)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 func TestOneSweepTakesAsManyBatchesAsItNeeds(t *testing.T) {
 	const n = 1234

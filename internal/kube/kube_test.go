@@ -18,6 +18,7 @@ import (
 	"github.com/sandlot/sandlot/internal/kube/kubetest"
 	"github.com/sandlot/sandlot/internal/tenant/channel"
 	"github.com/sandlot/sandlot/internal/tenant/tenanttest"
+	"github.com/sandlot/sandlot/internal/testenv"
 )
 
 func TestMain(m *testing.M) {
@@ -25,12 +26,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 func expectError(t *testing.T, err error, causes ...string) {
 	t.Helper()

@@ -19,21 +19,9 @@ import (
 
 func TestMain(m *testing.M) { moduletest.Main(m, func() {}) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
-// value is must for a call with a result: value(f())(t).
-func value[T any](v T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		must(t, err)
-		return v
-	}
-}
+func value[T any](v T, err error) func(testing.TB) T { return testenv.Value(v, err) }
 
 // example returns the module in TypeScript, as the "$@" of a script that can meddle with it.
 func example(t *testing.T, script string) moduletest.Subject {

@@ -8,14 +8,11 @@ import (
 	"path/filepath"
 	"runtime"
 	"testing"
+
+	"github.com/sandlot/sandlot/internal/testenv"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 // openTwice returns two openings of one file, which holds "text".
 func openTwice(t *testing.T) (files [2]*os.File) {

@@ -22,12 +22,7 @@ import (
 	"github.com/sandlot/sandlot/internal/wire"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 func newOptions(t *testing.T) Options {
 	if err := requireGit(); err != nil {

@@ -22,20 +22,9 @@ import (
 	"github.com/sandlot/sandlot/internal/testenv"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
-func value[T any](v T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		must(t, err)
-		return v
-	}
-}
+func value[T any](v T, err error) func(testing.TB) T { return testenv.Value(v, err) }
 
 func refused(t *testing.T, err error, code api.Code, cause string) {
 	t.Helper()

@@ -19,6 +19,7 @@ import (
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/tarball"
+	"github.com/sandlot/sandlot/internal/testenv"
 )
 
 var overwrite = tarball.Options{Overwrite: true}
@@ -219,9 +220,4 @@ func wantCode(t *testing.T, err error, want api.Code) {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must

@@ -1,4 +1,4 @@
-// Package testenv helps tests that depend on what the machine has.
+// Package testenv helps tests to fail, to wait, and to skip what the machine lacks.
 package testenv
 
 import (
@@ -23,5 +23,22 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
+	}
+}
+
+// Must ends a test at an error.
+func Must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// Value is Must for a call with a result: Value(f())(t).
+func Value[T any](v T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		Must(t, err)
+		return v
 	}
 }

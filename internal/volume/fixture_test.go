@@ -21,12 +21,7 @@ import (
 
 var isRoot = os.Geteuid() == 0
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 func wantCode(t *testing.T, err error, code api.Code) {
 	t.Helper()

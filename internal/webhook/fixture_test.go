@@ -90,9 +90,4 @@ func (f *fixture) awaitNoCourier() {
 	})
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must

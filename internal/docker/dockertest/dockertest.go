@@ -76,9 +76,4 @@ func (e Engine) Erase(t testing.TB, installation string) {
 	}
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must

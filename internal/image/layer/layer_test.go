@@ -22,12 +22,7 @@ import (
 	"github.com/sandlot/sandlot/internal/testenv"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 func newStore(t *testing.T) *Store {
 	t.Parallel()

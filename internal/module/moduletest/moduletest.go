@@ -22,6 +22,7 @@ import (
 	"github.com/sandlot/sandlot/internal/config"
 	"github.com/sandlot/sandlot/internal/ident"
 	"github.com/sandlot/sandlot/internal/module/host"
+	"github.com/sandlot/sandlot/internal/testenv"
 )
 
 // asModule is set for a test binary that is to be the module.
@@ -156,18 +157,6 @@ func settingsFile(t *testing.T, text string) string {
 	return path
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
-// value is must for a call with a result: value(f())(t).
-func value[T any](v T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		must(t, err)
-		return v
-	}
-}
+func value[T any](v T, err error) func(testing.TB) T { return testenv.Value(v, err) }

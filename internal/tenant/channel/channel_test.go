@@ -18,6 +18,8 @@ import (
 	"time"
 
 	"github.com/coder/websocket"
+
+	"github.com/sandlot/sandlot/internal/testenv"
 )
 
 var keys = Keyring{[]byte("secret")}
@@ -61,12 +63,7 @@ func echo(conn net.Conn, size int) error {
 	return errors.New("the bytes were changed")
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 func TestBytesOfAnyLengthArriveUnchanged(t *testing.T) {
 	conn, ws := listen(t, keys.GuestKey("a")).connect(t, keys.Config("a"))

@@ -15,16 +15,12 @@ import (
 
 	"github.com/sandlot/sandlot/internal/tenant/channel"
 	"github.com/sandlot/sandlot/internal/tenant/dial"
+	"github.com/sandlot/sandlot/internal/testenv"
 )
 
 var keys = channel.Keyring{[]byte("secret")}
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 func TestAGuestIsReachedThroughAProxyThatWantsAToken(t *testing.T) {
 	serve, err := channel.ForGuest(keys.GuestKey("a"))

@@ -19,15 +19,11 @@ import (
 	"github.com/sandlot/sandlot/internal/link"
 	"github.com/sandlot/sandlot/internal/tenant"
 	_ "github.com/sandlot/sandlot/internal/tenant/serve"
+	"github.com/sandlot/sandlot/internal/testenv"
 	"github.com/sandlot/sandlot/internal/wire"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 func (h *hosted) started(t *testing.T, sandbox string) (instance string) {
 	instance = ident.New()

@@ -16,6 +16,7 @@ import (
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/blob"
 	"github.com/sandlot/sandlot/internal/tenant/stow"
+	"github.com/sandlot/sandlot/internal/testenv"
 	"github.com/sandlot/sandlot/internal/wire"
 )
 
@@ -75,12 +76,7 @@ func zipped(file []byte) []byte {
 	return out.Bytes()
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 func expectRefusal(t *testing.T, s *stow.Store, err error, code api.Code, cause string) {
 	t.Helper()
