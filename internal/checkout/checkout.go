@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"github.com/sandlot/sandlot/api"
-	"github.com/sandlot/sandlot/internal/check"
 	"github.com/sandlot/sandlot/internal/ident"
 	"github.com/sandlot/sandlot/internal/places"
 	"github.com/sandlot/sandlot/internal/repo"
@@ -87,7 +86,7 @@ func (s *Service) Add(ctx context.Context, tx *store.Tx, sb store.Sandbox, p Pla
 		return earlier, err
 	}
 	rp, err := s.repos.FindFor(ctx, tx.Reader, sb, p.Repo)
-	if err := cmp.Or(err, repo.CheckBranch("branch", p.Branch), checkRef("ref", p.Ref), s.checkUncovered(sb, p.Path)); err != nil {
+	if err := cmp.Or(err, repo.CheckBranch("branch", p.Branch), repo.CheckRef("ref", p.Ref), s.checkUncovered(sb, p.Path)); err != nil {
 		return store.Checkout{}, err
 	}
 	c := store.Checkout{
@@ -102,10 +101,6 @@ func (s *Service) Add(ctx context.Context, tx *store.Tx, sb store.Sandbox, p Pla
 		return c, err
 	}
 	return c, tx.AddCheckout(ctx, c)
-}
-
-func checkRef(field, ref string) error {
-	return cmp.Or(check.Line(field, ref, api.MaxBranchNameSize), check.That(!strings.HasPrefix(ref, "-"), field, "must not start with a dash"))
 }
 
 // checkUncovered keeps checkouts in the volume, where a fresh instance finds them.

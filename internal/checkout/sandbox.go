@@ -29,7 +29,7 @@ func (s *Service) admit(ctx context.Context, r store.Reader, old store.Sandbox, 
 	var repos []api.SandboxRepo
 	for i, given := range sb.Settings.Repos {
 		field := fmt.Sprintf("repos[%d].", i)
-		err := cmp.Or(check.Required(field+"name", given.Name), checkRef(field+"ref", given.Ref))
+		err := cmp.Or(check.Required(field+"name", given.Name), repo.CheckRef(field+"ref", given.Ref))
 		if err == nil && given.Branch != "" {
 			err = repo.CheckBranch(field+"branch", given.Branch)
 		}

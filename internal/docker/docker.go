@@ -11,7 +11,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
 
@@ -22,6 +21,7 @@ import (
 	"github.com/sandlot/sandlot/internal/blob"
 	"github.com/sandlot/sandlot/internal/docker/engine"
 	"github.com/sandlot/sandlot/internal/keylock"
+	"github.com/sandlot/sandlot/internal/tenant/program"
 	"github.com/sandlot/sandlot/internal/tenant/stow"
 )
 
@@ -133,6 +133,4 @@ func (d *Driver) Close() error {
 }
 
 // arch is the engine's, in Go's words.
-func (d *Driver) arch() string {
-	return strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(d.info.Architecture)
-}
+func (d *Driver) arch() string { return program.GoArch(d.info.Architecture) }

@@ -12,6 +12,7 @@ import (
 	"github.com/sandlot/sandlot/driver"
 	"github.com/sandlot/sandlot/internal/kube/cluster"
 	"github.com/sandlot/sandlot/internal/tenant"
+	"github.com/sandlot/sandlot/internal/wire"
 )
 
 type object = cluster.Object
@@ -150,7 +151,7 @@ func (d *Driver) guestContainer(p plan) object {
 		}
 	} else {
 		// Anybody can write to an emptyDir, so a guest that is root makes this folder itself: it is on root's PATH.
-		mounts = append(mounts, object{"name": "run", "mountPath": "/run/sandlot"})
+		mounts = append(mounts, object{"name": "run", "mountPath": wire.RunDir})
 		for _, file := range tenant.Furnishings {
 			mounts = append(mounts, object{"name": "guest", "mountPath": file, "subPath": path.Base(file), "readOnly": true})
 		}

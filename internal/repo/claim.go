@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/auth"
@@ -19,6 +20,11 @@ import (
 func CheckBranch(field, name string) error {
 	return cmp.Or(check.Size(field, len(name), api.MaxBranchNameSize, "bytes"),
 		check.That(git.ValidBranch(name), field, "%q isn't a valid name for a branch", name))
+}
+
+// CheckRef refuses what git mustn't be given as a revision.
+func CheckRef(field, ref string) error {
+	return cmp.Or(check.Line(field, ref, api.MaxBranchNameSize), check.That(!strings.HasPrefix(ref, "-"), field, "must not start with a dash"))
 }
 
 // Claim makes a sandbox the one that may update a branch, and gives it the repository. A branch that

@@ -124,7 +124,7 @@ func (s *Service) add(ctx context.Context, tx *store.Tx, sb store.Sandbox, w *st
 
 // checkBase refuses a base that would only leave a worktree in error.
 func (s *Service) checkBase(ctx context.Context, rp api.Repo, owner, base string) error {
-	if err := checkRef("base", base); err != nil || base == "" {
+	if err := repo.CheckRef("base", base); err != nil || base == "" {
 		return err
 	}
 	if kept, err := s.db.Branch(ctx, rp.ID, base); err == nil && kept.Owner == owner && kept.Head != "" {
@@ -135,10 +135,6 @@ func (s *Service) checkBase(ctx context.Context, rp api.Repo, owner, base string
 	}
 	_, err := s.resolveFresh(ctx, rp, "base", base)
 	return err
-}
-
-func checkRef(field, ref string) error {
-	return cmp.Or(check.Line(field, ref, api.MaxBranchNameSize), check.That(!strings.HasPrefix(ref, "-"), field, "must not start with a dash"))
 }
 
 // resolveFresh returns the commit that a ref stands for upstream.

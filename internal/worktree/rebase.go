@@ -7,12 +7,13 @@ import (
 	"strings"
 
 	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/repo"
 	"github.com/sandlot/sandlot/internal/store"
 )
 
 // Rebase moves a worktree's commits, and its uncommitted changes, onto a freshly fetched base.
 func (s *Service) Rebase(ctx context.Context, id string, req api.RebaseRequest) (api.Rebase, error) {
-	if err := checkRef("onto", req.Onto); err != nil {
+	if err := repo.CheckRef("onto", req.Onto); err != nil {
 		return api.Rebase{}, err
 	}
 	return s.rebase(ctx, id, "rebase", func(ctx context.Context, in *inside) ([]string, error) {

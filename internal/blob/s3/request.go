@@ -19,6 +19,7 @@ import (
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/backoff"
+	"github.com/sandlot/sandlot/internal/relay"
 	"github.com/sandlot/sandlot/internal/sigv4"
 )
 
@@ -144,18 +145,5 @@ func dial(ctx context.Context, network, address string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return impatient{conn}, nil
-}
-
-// impatient is a connection that fails once it stalls, however long a transfer may take in all.
-type impatient struct{ net.Conn }
-
-func (c impatient) Read(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(stallTimeout))
-	return c.Conn.Read(p)
-}
-
-func (c impatient) Write(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(stallTimeout))
-	return c.Conn.Write(p)
+	return relay.Impatient(conn, stallTimeout), nil
 }

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/sandlot/sandlot/api"
+	"github.com/sandlot/sandlot/internal/relay"
 )
 
 const (
@@ -47,22 +48,10 @@ func (n *Network) Remote(address string, dial Dial, credential Credential) Remot
 			if err != nil {
 				return nil, err
 			}
-			return impatient{conn}, nil
+			return relay.Impatient(conn, silenceTimeout), nil
 		},
 		TLSClientConfig: n.tls, TLSHandshakeTimeout: 30 * time.Second, DisableKeepAlives: true,
 	}}}
-}
-
-type impatient struct{ net.Conn }
-
-func (c impatient) Read(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(silenceTimeout))
-	return c.Conn.Read(p)
-}
-
-func (c impatient) Write(p []byte) (int, error) {
-	_ = c.SetDeadline(time.Now().Add(silenceTimeout))
-	return c.Conn.Write(p)
 }
 
 // Credential is a token, and the one host that gets it. The zero value is none.

@@ -17,16 +17,18 @@ import (
 	"github.com/sandlot/sandlot/internal/tenant"
 )
 
-var (
-	machines = map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}
-	aliases  = strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64")
-)
+var machines = map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64}
+
+// GoArch puts an architecture in Go's words, if it is in the kernel's.
+func GoArch(arch string) string {
+	return strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(arch)
+}
 
 // Find returns the path of a guest that runs in any Linux image of an architecture, which is in
 // Go's words or the kernel's. A setting names that file or its folder. Without one it is beside the
 // running program, or else it is the running program.
 func Find(setting, arch string) (string, error) {
-	arch = aliases.Replace(arch)
+	arch = GoArch(arch)
 	if machines[arch] == elf.EM_NONE {
 		return "", api.Errorf(api.CodeUnsupported, "there is no guest for the architecture %.40q, only for amd64 and arm64", arch)
 	}
