@@ -10,9 +10,11 @@ import (
 	"os/exec"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/sandlot/sandlot/driver/module"
+	"github.com/sandlot/sandlot/internal/platform"
 )
 
 // exitGrace is how long a program gets to exit by itself, once its input or output has ended.
@@ -47,7 +49,9 @@ func startRun(opts Options, redact func(string) string) (*run, error) {
 	stderr := &journal{log: log, redact: redact}
 	cmd := exec.CommandContext(life, opts.Command[0], opts.Command[1:]...)
 	cmd.Dir, cmd.Env, cmd.Stderr, cmd.WaitDelay = opts.Dir, opts.Env, stderr, exitGrace
-	ownGroup(cmd)
+	// This keeps a terminal's interrupt from the module, which a stopping server still needs, and lets
+	// a kill reach a program that a wrapper started.
+	platform.Supervise(cmd, syscall.SIGKILL, nil)
 	output, theirs := io.Pipe()
 	cmd.Stdout = theirs
 	input, err := cmd.StdinPipe()
