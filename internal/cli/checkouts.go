@@ -93,8 +93,6 @@ func (a *app) checkoutDiscardCommand() *cobra.Command {
 		Short:             "Give up saving unsaved sandboxes, so that their volumes can go",
 		Args:              common.Arguments(1, common.Unlimited),
 		ValidArgsFunction: a.completing(sandboxNames),
-		RunE: a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
-			return common.ForEach(args, func(sandbox string) error { return c.DiscardUnsaved(ctx, sandbox) })
-		}),
+		RunE:              a.onEach((*client.Client).DiscardUnsaved),
 	}
 }

@@ -98,9 +98,7 @@ func (a *app) checkpointRmCommand() *cobra.Command {
 		Short:             "Delete checkpoints; their forks live on",
 		Args:              common.Arguments(1, common.Unlimited),
 		ValidArgsFunction: a.completing(checkpointIDs),
-		RunE: a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
-			return common.ForEach(args, func(id string) error { return c.DeleteCheckpoint(ctx, id) })
-		}),
+		RunE:              a.onEach((*client.Client).DeleteCheckpoint),
 	}
 }
 

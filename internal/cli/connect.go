@@ -15,6 +15,7 @@ import (
 
 	"github.com/sandlot/sandlot/client"
 	"github.com/sandlot/sandlot/internal/autostart"
+	"github.com/sandlot/sandlot/internal/cli/common"
 	"github.com/sandlot/sandlot/internal/datadir"
 )
 
@@ -27,6 +28,13 @@ func (a *app) withClient(job func(context.Context, *client.Client, []string) err
 		}
 		return job(cmd.Context(), c, args)
 	}
+}
+
+// onEach is withClient for a command that makes one call for each of its arguments.
+func (a *app) onEach(call func(*client.Client, context.Context, string) error) func(*cobra.Command, []string) error {
+	return a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
+		return common.ForEach(args, func(arg string) error { return call(c, ctx, arg) })
+	})
 }
 
 // connect returns a client of the server at $SANDLOT_URL, or else of the data folder's, which it

@@ -143,8 +143,6 @@ func (a *app) conversationRmCommand() *cobra.Command {
 		Short:             "Delete conversations; their tasks go on",
 		Args:              common.Arguments(1, common.Unlimited),
 		ValidArgsFunction: a.completing(conversationIDs),
-		RunE: a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
-			return common.ForEach(args, func(id string) error { return c.DeleteConversation(ctx, id) })
-		}),
+		RunE:              a.onEach((*client.Client).DeleteConversation),
 	}
 }

@@ -35,9 +35,7 @@ func (a *app) trashCommand() *cobra.Command {
 			Aliases: []string{"delete"},
 			Short:   "Erase deleted sandboxes' files now",
 			Args:    common.Arguments(1, common.Unlimited),
-			RunE: a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
-				return common.ForEach(args, func(id string) error { return c.EraseVolume(ctx, id) })
-			}),
+			RunE:    a.onEach((*client.Client).EraseVolume),
 		})
 }
 

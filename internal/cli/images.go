@@ -197,9 +197,7 @@ func (a *app) imageRmCommand() *cobra.Command {
 		Short:             "Remove images that no sandbox is made from",
 		Args:              common.Arguments(1, common.Unlimited),
 		ValidArgsFunction: a.completing(imageNames),
-		RunE: a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
-			return common.ForEach(args, func(name string) error { return c.RemoveImage(ctx, name) })
-		}),
+		RunE:              a.onEach((*client.Client).RemoveImage),
 	}
 }
 

@@ -140,9 +140,7 @@ func (a *app) missionRmCommand() *cobra.Command {
 		Short:             "Delete missions that have never had a worktree",
 		Args:              common.Arguments(1, common.Unlimited),
 		ValidArgsFunction: a.completing(missionIDs),
-		RunE: a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
-			return common.ForEach(args, func(id string) error { return c.DeleteMission(ctx, id) })
-		}),
+		RunE:              a.onEach((*client.Client).DeleteMission),
 	}
 }
 

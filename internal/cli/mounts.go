@@ -143,8 +143,6 @@ func (a *app) folderRmCommand() *cobra.Command {
 		Aliases: []string{"delete"},
 		Short:   "Delete folders that no sandbox mounts, with their files unless those are the host's",
 		Args:    common.Arguments(1, common.Unlimited),
-		RunE: a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
-			return common.ForEach(args, func(name string) error { return c.DeleteFolder(ctx, name) })
-		}),
+		RunE:    a.onEach((*client.Client).DeleteFolder),
 	}
 }

@@ -57,3 +57,6 @@ func (fs fields) String() string {
 }
 
 func elapsed(ms int64) string { return (time.Duration(ms) * time.Millisecond).String() }
+
+// shellQuote makes one word of a shell's command line.
+func shellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

@@ -134,7 +134,7 @@ func commandLine(req api.CommandRequest) string {
 	words := slices.Clone(req.Argv)
 	for i, word := range words {
 		if !plainWord.MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+			words[i] = shellQuote(word)
 		}
 	}
 	return cmp.Or(req.Command, strings.Join(words, " "))

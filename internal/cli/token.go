@@ -66,8 +66,6 @@ func (a *app) tokenRmCommand() *cobra.Command {
 		Aliases: []string{"delete", "revoke"},
 		Short:   "Revoke tokens",
 		Args:    common.Arguments(1, common.Unlimited),
-		RunE: a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
-			return common.ForEach(args, func(id string) error { return c.DeleteToken(ctx, id) })
-		}),
+		RunE:    a.onEach((*client.Client).DeleteToken),
 	}
 }

@@ -38,7 +38,7 @@ func (a *app) createE2BKey(ctx context.Context, c *client.Client, req api.TokenR
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		value := env[name]
 		if strings.Trim(strings.ToLower(value), "abcdefghijklmnopqrstuvwxyz0123456789_-.:/") != "" {
-			value = "'" + strings.ReplaceAll(value, "'", `'\''`) + "'"
+			value = shellQuote(value)
 		}
 		if _, err := fmt.Fprintf(a.stdout, "export %s=%s\n", name, value); err != nil {
 			return err

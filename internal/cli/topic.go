@@ -71,8 +71,6 @@ func (a *app) topicRmCommand() *cobra.Command {
 		Aliases: []string{"delete"},
 		Short:   "Delete topics; their dedicated sandboxes stay, as orphans",
 		Args:    common.Arguments(1, common.Unlimited),
-		RunE: a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
-			return common.ForEach(args, func(id string) error { return c.DeleteTopic(ctx, id) })
-		}),
+		RunE:    a.onEach((*client.Client).DeleteTopic),
 	}
 }

@@ -67,9 +67,7 @@ func (a *app) webhookRmCommand() *cobra.Command {
 		Aliases: []string{"delete"},
 		Short:   "Delete webhooks, with their deliveries",
 		Args:    common.Arguments(1, common.Unlimited),
-		RunE: a.withClient(func(ctx context.Context, c *client.Client, args []string) error {
-			return common.ForEach(args, func(id string) error { return c.DeleteWebhook(ctx, id) })
-		}),
+		RunE:    a.onEach((*client.Client).DeleteWebhook),
 	}
 }
 
