@@ -28,7 +28,6 @@ type Server struct {
 
 	mu     sync.Mutex
 	unused map[string]bool
-	calls  map[string]int
 	faults map[string][]Fault
 	ahead  time.Duration
 }
@@ -47,7 +46,7 @@ func LoseRequest(http.ResponseWriter, *http.Request, http.HandlerFunc) { panic(h
 
 // NewServer listens on loopback until the test ends.
 func NewServer(t testing.TB) *Server {
-	s := &Server{t: t, mux: http.NewServeMux(), unused: map[string]bool{}, calls: map[string]int{}, faults: map[string][]Fault{}}
+	s := &Server{t: t, mux: http.NewServeMux(), unused: map[string]bool{}, faults: map[string][]Fault{}}
 	s.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		t.Errorf("the stand-in has no route for %s %s", r.Method, r.URL.Path)
 		w.WriteHeader(http.StatusNotImplemented)
@@ -102,7 +101,6 @@ func parametersOf(r *http.Request) []string {
 func (s *Server) note(route string, parameters []string) (due Fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.calls[route]++
 	delete(s.unused, route)
 	for _, name := range parameters {
 		delete(s.unused, route+" "+name)
@@ -125,13 +123,6 @@ func (s *Server) Inject(route string, faults ...Fault) {
 			s.t.Errorf("%d of the faults of %s were never met", n, route)
 		}
 	})
-}
-
-// Calls counts the calls of a route.
-func (s *Server) Calls(route string) int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.calls[route]
 }
 
 // Unused lists the declared routes and parameters that no call has had.

@@ -122,13 +122,3 @@ type Started struct {
 	PID  int `json:"pid"`
 	Port int `json:"port"`
 }
-
-// ParseStarted finds Started in Start's output, around which a provider's shell may print more.
-func ParseStarted(stdout []byte) (Started, error) {
-	for line := range bytes.Lines(stdout) {
-		if s := (Started{}); json.Unmarshal(line, &s) == nil && s.PID > 0 {
-			return s, nil
-		}
-	}
-	return Started{}, fmt.Errorf("the guest didn't start; it printed %.500q", bytes.TrimSpace(stdout))
-}

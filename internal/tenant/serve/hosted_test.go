@@ -1,7 +1,9 @@
 package serve_test
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -73,11 +75,14 @@ func (h *hosted) launch(spec driver.Spec, awaitVolume bool) error {
 		Instance: spec.Instance, Hosted: true, Home: home, Workspace: home + "/repo", Run: h.run(spec.Sandbox),
 		Listen: "127.0.0.1:0", Key: keys.GuestKey(spec.Instance), AwaitVolume: awaitVolume,
 	}, tenant.Start).CombinedOutput()
-	started, parseErr := tenant.ParseStarted(output)
+	var started tenant.Started
+	if err := cmp.Or(err, json.Unmarshal(output, &started)); err != nil {
+		return fmt.Errorf("the guest didn't start (%w); it printed %q", err, output)
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.running[spec.Instance] = machine{spec.Sandbox, started.Port}
-	return errors.Join(err, parseErr)
+	return nil
 }
 
 func (h *hosted) Start(ctx context.Context, spec driver.Spec) error {
