@@ -17,6 +17,11 @@ import (
 	"time"
 )
 
+const (
+	dialTimeout = 5 * time.Second
+	idleTimeout = time.Minute
+)
+
 // quiet takes what net/http has to say of failed handshakes and cut streams, which are routine here.
 var quiet = log.New(io.Discard, "", 0)
 
@@ -126,8 +131,3 @@ func (d *door) awaitOpening() bool {
 		return false
 	}
 }
-
-const (
-	dialTimeout = 5 * time.Second
-	idleTimeout = time.Minute
-)

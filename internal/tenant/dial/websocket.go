@@ -42,7 +42,8 @@ func (e *StatusError) Error() string {
 // ctx bounds only the dialling.
 func WebSocket(ctx context.Context, e Endpoint, keys channel.Keyring, instance string) (net.Conn, error) {
 	client := *cmp.Or(e.Client, direct)
-	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }                                           // the header has a token
+	// No redirect is followed, since the header has a token.
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	ws, response, err := websocket.Dial(ctx, e.URL, &websocket.DialOptions{HTTPClient: &client, HTTPHeader: e.Header, Host: e.Header.Get("Host")}) //nolint:bodyclose // Dial sees to it
 	if err != nil {
 		if response != nil && response.StatusCode != http.StatusSwitchingProtocols {
