@@ -57,11 +57,6 @@ func (r Result) Err() error {
 	return api.Errorf(api.CodeConflict, "%s", cmp.Or(r.Stderr, fmt.Sprintf("git exited with status %d", r.Code)))
 }
 
-// Git runs git in a checkout. The caller puts -- or --end-of-options before users' text.
-func (s *Service) Git(ctx context.Context, session sandbox.Session, c store.Checkout, args ...string) (Result, error) {
-	return s.Run(ctx, session, c, Script{Text: `exec git "$@"`, Args: args})
-}
-
 // Run runs a script in a checkout, and ends it if ctx ends. An exit status other than 0 is no error.
 func (s *Service) Run(ctx context.Context, session sandbox.Session, c store.Checkout, script Script) (Result, error) {
 	script.User = cmp.Or(script.User, c.User)

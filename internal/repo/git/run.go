@@ -45,7 +45,6 @@ type Runner struct {
 
 // Error is a run that failed.
 type Error struct {
-	Status  int
 	Message string // the start of what it complained of, on one line
 }
 
@@ -71,7 +70,7 @@ func (r Runner) Run(ctx context.Context, stdin io.Reader, stdout io.Writer, args
 	case exited && strings.Contains(string(stderr), "No space left on device"):
 		return api.Errorf(api.CodeNoSpace, "the server's disk is full")
 	case exited:
-		return &Error{exit.ExitCode(), cmp.Or(strings.Join(strings.Fields(string(stderr)), " "), "git: "+exit.Error())}
+		return &Error{cmp.Or(strings.Join(strings.Fields(string(stderr)), " "), "git: "+exit.Error())}
 	}
 	return err
 }
