@@ -22,6 +22,7 @@ import (
 	"github.com/sandlot/sandlot/internal/docker/dockertest"
 	"github.com/sandlot/sandlot/internal/docker/engine"
 	"github.com/sandlot/sandlot/internal/ident"
+	"github.com/sandlot/sandlot/internal/tenant/program"
 	"github.com/sandlot/sandlot/internal/tenant/tenanttest"
 	"github.com/sandlot/sandlot/internal/testenv"
 )
@@ -64,6 +65,21 @@ func TestTheDriverSuite(t *testing.T) {
 	t.Parallel()
 	opts := install(t, dockertest.Lab(t))
 	drivertest.Run(t, func(t *testing.T) driver.Driver { return open(t, opts) })
+}
+
+// A stopped sandbox's volume is read in an image with no files, so the guest can have no library from that.
+func TestAGuestBuiltWithCgoBringsItsLibraries(t *testing.T) {
+	t.Parallel()
+	opts := install(t, dockertest.Lab(t))
+	compile := exec.Command("go", "build", "-o", opts.Guest, "../../cmd/sandlot-guest")
+	compile.Env = append(os.Environ(), "CGO_ENABLED=1")
+	if output, err := compile.CombinedOutput(); err != nil || program.Caveat(opts.Guest) == "" {
+		t.Fatalf("no guest was built with cgo: %v\n%s", err, output)
+	}
+	d := open(t, opts)
+	spec := start(t, d, driver.Spec{})
+	must(t, d.Destroy(t.Context(), spec.Instance))
+	must(t, d.Checkpoint(t.Context(), spec.Sandbox, ident.New(), func() (func(), error) { return func() {}, nil }))
 }
 
 func TestTheDriverSuiteUnderGVisor(t *testing.T) {

@@ -2,18 +2,22 @@ package docker
 
 import (
 	"archive/tar"
+	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
+	"slices"
 	"sync/atomic"
 
 	"github.com/moby/moby/api/types/mount"
 	"github.com/moby/moby/client"
 
 	"github.com/sandlot/sandlot/internal/ident"
+	"github.com/sandlot/sandlot/internal/linked"
 	"github.com/sandlot/sandlot/internal/tenant"
 	"github.com/sandlot/sandlot/internal/tenant/program"
 )
@@ -26,12 +30,18 @@ const (
 // guestVolume holds one build of the guest. It crosses the API once, and every container shares its pages.
 type guestVolume struct {
 	name      string
-	program   *os.File // held open, since an upgrade may replace the file
-	size      int64
+	program   *os.File    // held open, since an upgrade may replace the file
+	files     []guestFile // the program is the last
 	installed atomic.Bool
 }
 
-func (g *guestVolume) content() io.Reader { return io.NewSectionReader(g.program, 0, g.size) }
+type guestFile struct {
+	name    string
+	content io.ReaderAt
+	size    int64
+}
+
+func (f guestFile) open() io.Reader { return io.NewSectionReader(f.content, 0, f.size) }
 
 // findGuest finds the program for the engine's architecture.
 func (d *Driver) findGuest() error {
@@ -39,13 +49,38 @@ func (d *Driver) findGuest() error {
 	if err == nil {
 		d.guest.program, err = os.Open(path)
 	}
+	if err == nil {
+		d.guest.files, err = guestFiles(d.guest.program)
+	}
 	if err != nil {
 		return fmt.Errorf("docker.guest: %w", err)
 	}
 	sum := sha256.New()
-	d.guest.size, err = io.Copy(sum, d.guest.program)
+	for _, f := range d.guest.files {
+		if _, err := io.Copy(sum, f.open()); err != nil {
+			return err
+		}
+	}
 	d.guest.name = d.name(string(roleGuest), fmt.Sprintf("%.8x", sum.Sum(nil)))
-	return err
+	return nil
+}
+
+// guestFiles returns a program as it runs from guestDir in any image, after whatever it needs for that.
+func guestFiles(program *os.File) (files []guestFile, _ error) {
+	info, statErr := program.Stat()
+	needs, needsErr := linked.Needs(program)
+	rehomed, err := linked.Rehome(program, guestDir)
+	if err := cmp.Or(statErr, needsErr, err); err != nil {
+		return nil, fmt.Errorf("reading %s: %w", program.Name(), err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(needs)) {
+		content, err := os.ReadFile(needs[name])
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, guestFile{name, bytes.NewReader(content), int64(len(content))})
+	}
+	return append(files, guestFile{tenant.ProgramName, rehomed, info.Size()}), nil
 }
 
 func (d *Driver) guestMount(readOnly bool) mount.Mount {
@@ -80,12 +115,18 @@ func (d *Driver) installGuest(ctx context.Context) error {
 	return err
 }
 
-// pack writes the program under a name of its own, and then a link to it. So neither a copy that
+// pack writes each file under a name of its own, and then a link to it. So neither a copy that
 // was cut short nor another server's at the same time shows half a program.
 func (g *guestVolume) pack(w io.Writer) error {
-	archive, name := tar.NewWriter(w), tenant.ProgramName+"."+ident.New()
-	if err := addFile(archive, name, 0o755, g.size, g.content()); err != nil {
-		return err
+	archive := tar.NewWriter(w)
+	for _, f := range g.files {
+		own := f.name + "." + ident.New()
+		if err := addFile(archive, own, 0o755, f.size, f.open()); err != nil {
+			return err
+		}
+		if err := archive.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: f.name, Linkname: own}); err != nil {
+			return err
+		}
 	}
-	return errors.Join(archive.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: tenant.ProgramName, Linkname: name}), archive.Close())
+	return archive.Close()
 }

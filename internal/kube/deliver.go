@@ -59,9 +59,13 @@ func (d *Driver) findGuest() (string, error) {
 	return program.Find(d.opts.Guest, cmp.Or(d.opts.NodeSelector[labelArch], runtime.GOARCH))
 }
 
-func (d *Driver) checkGuest(context.Context) (err error) {
-	if d.streams() {
-		_, err = d.findGuest()
+func (d *Driver) checkGuest(context.Context) error {
+	if !d.streams() {
+		return nil
+	}
+	path, err := d.findGuest()
+	if caveat := program.Caveat(path); caveat != "" {
+		d.opts.Log.Warn(caveat)
 	}
 	return err
 }

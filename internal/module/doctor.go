@@ -23,7 +23,7 @@ func Doctor(ctx context.Context, opts host.Options) []api.Check {
 	}
 	defer m.Close()
 	described := m.Description()
-	guests, err := findGuests(opts.Guest)
+	guests, err := findGuests(opts)
 	checks := []api.Check{
 		required("module", fmt.Sprintf("%s, with the workspace at %s", strings.Join(m.Command(), " "), described.Folder), checkNetwork(described, opts.Module)),
 		required("guest", "for "+strings.Join(slices.Sorted(maps.Keys(guests)), " and "), err),

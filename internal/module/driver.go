@@ -87,7 +87,7 @@ func Open(ctx context.Context, opts Options) (*Driver, error) {
 	d.tars = stow.New(stow.Options{Blobs: opts.Blobs, Volumes: volumes{d}})
 	_, noCredentials := m.Credentials()
 	var noGuest error
-	d.guests, noGuest = findGuests(opts.Guest)
+	d.guests, noGuest = findGuests(opts.Options)
 	if err := errors.Join(noCredentials, noGuest, checkNetwork(described, opts.Module), d.checkNoOpenNetworks(ctx)); err != nil {
 		m.Close()
 		return nil, err

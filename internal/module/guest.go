@@ -13,6 +13,7 @@ import (
 	"strconv"
 
 	"github.com/sandlot/sandlot/driver/module"
+	"github.com/sandlot/sandlot/internal/module/host"
 	"github.com/sandlot/sandlot/internal/tenant"
 	"github.com/sandlot/sandlot/internal/tenant/dial"
 	"github.com/sandlot/sandlot/internal/tenant/program"
@@ -25,14 +26,17 @@ const runFolder = "run"
 var outward = &http.Client{Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10}}
 
 // findGuests returns each that there is. Only a machine can tell which it needs.
-func findGuests(setting string) (map[string]module.Program, error) {
+func findGuests(opts host.Options) (map[string]module.Program, error) {
 	guests := map[string]module.Program{}
 	var missing error
 	for _, architecture := range []string{"x86_64", "aarch64"} {
-		path, err := program.Find(setting, architecture)
+		path, err := program.Find(opts.Guest, architecture)
 		if err != nil {
 			missing = cmp.Or(missing, err)
 			continue
+		}
+		if caveat := program.Caveat(path); caveat != "" {
+			opts.Log.Warn(caveat)
 		}
 		sum, err := checksum(path)
 		if err != nil {

@@ -1,18 +1,16 @@
 package native
 
 import (
-	"debug/elf"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 
 	"github.com/sandlot/sandlot/driver"
+	"github.com/sandlot/sandlot/internal/linked"
 	"github.com/sandlot/sandlot/internal/native/boot"
 	"github.com/sandlot/sandlot/internal/wire"
 )
@@ -21,7 +19,7 @@ import (
 const (
 	libDir     = wire.BinDir + "/.lib"
 	libProgram = libDir + "/sandlot"
-	libLoader  = libDir + "/loader"
+	libLoader  = libDir + "/" + linked.Loader
 )
 
 // bin gives sandboxes their own sandlot, which is the guest's program. A file in memory can't be
@@ -29,7 +27,7 @@ const (
 type bin struct {
 	path    string
 	origin  fs.FileInfo       // what was at path when the server began
-	runtime map[string]string // for a program that cgo linked: the host's files, by their places inside
+	runtime map[string]string // for a program that cgo linked: the host's files, by their names in libDir
 
 	spare func() (path string, _ error) // a copy, made at most once
 }
@@ -41,7 +39,7 @@ func newBin(source, sealed *os.File, dir string) (_ *bin, err error) {
 		return nil, err
 	}
 	b.path, _ = os.Readlink(fdPath(int(source.Fd())))
-	if b.runtime, err = runtimeOf(sealed); err != nil {
+	if b.runtime, err = linked.Needs(sealed); err != nil {
 		return nil, fmt.Errorf("finding the libraries of the guest's program: %w", err)
 	}
 	return b, nil
@@ -89,28 +87,6 @@ func copyProgram(program *os.File, path string) (string, error) {
 	return path, nil
 }
 
-// runtimeOf returns a program's loader, and those of its libraries that lie beside that, as the C library does.
-func runtimeOf(program *os.File) (map[string]string, error) {
-	exe, err := elf.NewFile(program)
-	if err != nil {
-		return nil, err
-	}
-	section := exe.Section(".interp")
-	if section == nil {
-		return nil, nil
-	}
-	name, nameErr := section.Data()
-	loader, loaderErr := canonical(strings.TrimRight(string(name), "\x00"))
-	libraries, err := exe.ImportedLibraries()
-	files := map[string]string{libLoader: loader}
-	for _, library := range libraries {
-		if path, err := canonical(filepath.Join(filepath.Dir(loader), library)); err == nil {
-			files[libDir+"/"+library] = path
-		}
-	}
-	return files, errors.Join(nameErr, loaderErr, err)
-}
-
 // assignBin returns what an instance has in wire.BinDir. A build's has nothing.
 func (d *Driver) assignBin(spec driver.Spec, files *boot.Files) (bin boot.Bin, _ error) {
 	if spec.RootOnly {
@@ -124,7 +100,9 @@ func (d *Driver) assignBin(spec driver.Spec, files *boot.Files) (bin boot.Bin, _
 	script, sources := "#!"+libProgram+" "+inside+"\n", map[string]string{libProgram: program}
 	if spec.Root != nil && d.bin.runtime != nil { // the image may have another C library, or none
 		script = fmt.Sprintf("#!/bin/sh\nexec %s --library-path %s %s %s \"$0\" \"$@\"\n", libLoader, libDir, libProgram, inside)
-		maps.Copy(sources, d.bin.runtime)
+		for name, path := range d.bin.runtime {
+			sources[libDir+"/"+name] = path
+		}
 	}
 	bin.Scripts = map[string]string{"sandlot": script}
 	if !hasSudo(spec) {

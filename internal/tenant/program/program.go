@@ -2,6 +2,7 @@
 package program
 
 import (
+	"cmp"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -24,9 +25,12 @@ func GoArch(arch string) string {
 	return strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(arch)
 }
 
-// Find returns the path of a guest that runs in any Linux image of an architecture, which is in
-// Go's words or the kernel's. A setting names that file or its folder. Without one it is beside the
-// running program, or else it is the running program.
+// errLinked is the one fault that a guest is taken with, for lack of a better.
+var errLinked = errors.New("was built with cgo")
+
+// Find returns the path of a guest for an architecture, which is in Go's words or the kernel's. A
+// setting names that file or its folder. Without one it is beside the running program, or else it is
+// the running program. It is static if any is; see [Caveat].
 func Find(setting, arch string) (string, error) {
 	arch = GoArch(arch)
 	if machines[arch] == elf.EM_NONE {
@@ -34,15 +38,32 @@ func Find(setting, arch string) (string, error) {
 	}
 	own := tenant.ProgramName + "-linux-" + arch
 	var faults []string
+	var linked string
 	for _, path := range candidates(setting, own) {
 		err := check(path, machines[arch])
 		if err == nil {
 			return path, nil
 		}
+		if errors.Is(err, errLinked) {
+			linked = cmp.Or(linked, path)
+		}
 		faults = append(faults, fmt.Sprintf("%s %v", path, err))
+	}
+	if linked != "" {
+		return linked, nil
 	}
 	return "", api.Errorf(api.CodeUnavailable, "there is no guest for linux/%s: %s. Take %s from the release's package, or build it: "+
 		"CGO_ENABLED=0 GOOS=linux GOARCH=%[1]s go build -o %[3]s ./cmd/sandlot-guest", arch, strings.Join(faults, "; "), own)
+}
+
+// Caveat says which images a guest that was found can't run in by itself. It is empty for a static one.
+func Caveat(path string) string {
+	for _, machine := range machines {
+		if errors.Is(check(path, machine), errLinked) {
+			return path + " was built with cgo, so sandboxes start only in images with a C library like this machine's; build it with CGO_ENABLED=0"
+		}
+	}
+	return ""
 }
 
 func candidates(setting, own string) []string {
@@ -86,7 +107,7 @@ func check(path string, machine elf.Machine) error {
 		return errors.New("is for another architecture")
 	}
 	if slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
-		return errors.New("was built with cgo, and needs a C library that an image may lack")
+		return errLinked
 	}
 	return nil
 }

@@ -20,12 +20,12 @@ func linuxProgram(machine elf.Machine, segment elf.ProgType) []byte {
 	return file
 }
 
-func TestOnlyAStaticGuestOfTheArchitectureIsFound(t *testing.T) {
+func TestAGuestOfTheArchitectureIsFound(t *testing.T) {
 	dir := t.TempDir()
 	for name, content := range map[string][]byte{
 		"sandlot-guest":             linuxProgram(elf.EM_X86_64, elf.PT_LOAD),
 		"sandlot-guest-linux-arm64": linuxProgram(elf.EM_AARCH64, elf.PT_LOAD),
-		"dynamic":                   linuxProgram(elf.EM_X86_64, elf.PT_INTERP),
+		"sandlot-guest-linux-amd64": linuxProgram(elf.EM_X86_64, elf.PT_INTERP),
 		"script":                    []byte("#!/bin/sh\n"),
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), content, 0o755); err != nil {
@@ -33,12 +33,15 @@ func TestOnlyAStaticGuestOfTheArchitectureIsFound(t *testing.T) {
 		}
 	}
 	for arch, want := range map[string]string{"amd64": "sandlot-guest", "x86_64": "sandlot-guest", "aarch64": "sandlot-guest-linux-arm64"} {
-		if path, err := program.Find(dir, arch); path != filepath.Join(dir, want) {
+		if path, err := program.Find(dir, arch); path != filepath.Join(dir, want) || program.Caveat(path) != "" {
 			t.Errorf("for %s: %q, %v", arch, path, err)
 		}
 	}
+	linked := filepath.Join(dir, "sandlot-guest-linux-amd64")
+	if path, err := program.Find(linked, "amd64"); path != linked || !strings.Contains(program.Caveat(path), "CGO_ENABLED=0") {
+		t.Errorf("with none that is static: %q, %v, and the caveat %q", path, err, program.Caveat(path))
+	}
 	for _, c := range []struct{ setting, arch, cause string }{
-		{filepath.Join(dir, "dynamic"), "amd64", "built with cgo"},
 		{filepath.Join(dir, "script"), "amd64", "isn't a Linux program"},
 		{filepath.Join(dir, "sandlot-guest"), "arm64", "another architecture"},
 		{filepath.Join(dir, "nothing"), "amd64", "is missing"},
