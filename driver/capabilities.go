@@ -61,6 +61,7 @@ func (c Capabilities) Admit(spec Spec) error {
 		what    string
 		support Support
 	}{
+		{spec.Hardened, "hardened", c.Hardening}, // first, since it brings limits with it
 		{spec.Resources.CPUs != 0, "resources.cpus", c.CPULimit},
 		{spec.Resources.MemoryMB != 0, "resources.memory_mb", c.MemoryLimit},
 		{spec.Resources.PIDs != 0, "resources.pids", c.PIDLimit},
@@ -68,7 +69,6 @@ func (c Capabilities) Admit(spec Spec) error {
 		{len(spec.Mounts) != 0, "mounts", c.HostMounts},
 		{spec.AllowRoot, "root", c.Root},
 		{spec.Root != nil, "image", c.Images},
-		{spec.Hardened, "hardened", c.Hardening},
 		{spec.Persist == api.PersistEverything, "persist: everything", c.Persistence},
 	} {
 		if need.asked && !need.support.OK {

@@ -53,6 +53,9 @@ func TestTheServerRunsOnPostgreSQL(t *testing.T) {
 	if out, err := exec.Command(binary, "serve", "--data", s.Data).CombinedOutput(); err == nil || !strings.Contains(string(out), "belongs to installation") {
 		t.Errorf("the folder with another database gave %v: %s", err, out)
 	}
+	if out, _ := exec.Command(binary, "serve", "--data", s.Data).CombinedOutput(); !strings.Contains(string(out), "this database is empty") {
+		t.Errorf("the refusal has left its mark on the database: %s", out)
+	}
 }
 
 func TestADataFolderHasOneServer(t *testing.T) {

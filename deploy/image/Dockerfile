@@ -12,7 +12,7 @@ ARG PACKAGES=
 ARG DEBIAN_FRONTEND=noninteractive
 RUN apt-get update && apt-get install --yes --no-install-recommends \
         bash ca-certificates curl git openssh-client \
-        file jq less nano procps ripgrep rsync sqlite3 unzip xz-utils zip \
+        file iproute2 jq less nano procps ripgrep rsync sqlite3 sudo unzip xz-utils zip \
         build-essential pkg-config \
         python3 python3-dev python3-pip python3-venv python-is-python3 \
         nodejs npm \

@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	errDisabled        = api.Errorf(api.CodeUnsupported, "browsing is off; the operator can set enabled under [browser]")
+	errDisabled        = api.Errorf(api.CodeUnsupported, "browsing is off; with the native driver, the operator can set enabled under [browser]")
 	errClosedOnRequest = ended("it was closed on request")
 )
 

@@ -56,6 +56,9 @@ func (c *Config) resolvePaths() error {
 	for _, p := range paths {
 		switch {
 		case *p == "":
+		case strings.Contains(*p, "://"):
+			scheme, _, _ := strings.Cut(*p, "://") // the rest may hold a password
+			return fmt.Errorf("a URL (%s://…) stands where the path of a file or folder must; a bucket goes in blobs.bucket", scheme)
 		case filepath.IsAbs(*p):
 			*p = filepath.Clean(*p)
 		case *p == "~" || strings.HasPrefix(*p, "~/"):
@@ -114,12 +117,18 @@ func runeAt(text string, line, column int) rune {
 func expected(key toml.Key) string {
 	t := reflect.TypeFor[Config]()
 	for _, name := range key {
+		if t.Kind() == reflect.String { // as in a table of labels, with app.team = "x"
+			return "text in quotes, and a key with a dot needs quotes too"
+		}
 		if t = fieldType(t, name); t == nil {
 			return ""
 		}
 		if t.Kind() == reflect.Pointer {
 			t = t.Elem()
 		}
+	}
+	if t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Struct {
+		return `a list of tables, each value of its own kind, such as [{ key = "a", seconds = 1 }]`
 	}
 	return map[reflect.Kind]string{
 		reflect.Bool:    "true or false",
@@ -136,6 +145,9 @@ func expected(key toml.Key) string {
 func fieldType(t reflect.Type, name string) reflect.Type {
 	if t.Kind() == reflect.Map {
 		return t.Elem()
+	}
+	if t.Kind() == reflect.Slice {
+		t = t.Elem()
 	}
 	if t.Kind() != reflect.Struct {
 		return nil

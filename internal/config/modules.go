@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"regexp"
@@ -54,7 +55,7 @@ func (all Modules) validate() (err error) {
 			noNUL(key+".command", strings.Join(m.Command, "")),
 			noNUL(key+".credentials_file", m.CredentialsFile),
 			noNUL(key+".guest", m.Guest),
-			limit(key+".lifetime_ms", m.LifetimeMS, MinModuleLifetimeMS, api.MaxDurationMS),
+			between(key+".lifetime_ms", cmp.Or(m.LifetimeMS, MinModuleLifetimeMS), MinModuleLifetimeMS, api.MaxDurationMS),
 		)
 		if m.Network != "" {
 			err = errors.Join(err, oneOf(key+".network", m.Network, NetworkClosed, NetworkOpen))

@@ -52,6 +52,6 @@ func (s *Service) Get(ctx context.Context, ref string) (api.Instructions, error)
 	names = slices.AppendSeq(names, maps.Keys(sb.Settings.Env))
 	slices.Sort(names)
 	f := facts{sandbox: s.sandboxes.View(sb), root: s.sandboxes.CheckRoot() == nil, policies: policies, network: network, variables: slices.Compact(names)}
-	f.hasCheckouts = sb.HasCheckouts()
+	f.hasCheckouts, f.machinesAccount = sb.HasCheckouts(), !s.sandboxes.OwnAccount()
 	return api.Instructions{SandboxID: sb.ID, Markdown: strings.Join(append([]string{f.render()}, s.sections...), "\n")}, nil
 }

@@ -28,12 +28,17 @@ type facts struct {
 	network   api.SandboxNetwork
 	variables []string // names
 
-	hasCheckouts bool
+	hasCheckouts    bool
+	machinesAccount bool // commands have whatever rights that has
 }
 
 func (f facts) render() string {
 	var d document
-	d.WriteString("# Your sandbox\n\nYou have a Linux computer of your own. Commands run as `user` (uid 1000) and start in `/workspace`.\n")
+	account := "`user` (uid 1000)"
+	if f.machinesAccount {
+		account = "its usual account"
+	}
+	d.WriteString("# Your sandbox\n\nYou have a Linux computer of your own. Commands run as " + account + " and start in `/workspace`.\n")
 	f.workspace(&d)
 	d.WriteString("\n" + rules)
 	for _, write := range []func(*document){f.systemPackages, f.limits, f.lifecycle, f.checkouts, f.policy, f.networkPolicy, f.variableNames, f.secrets} {
@@ -55,6 +60,8 @@ func (f facts) workspace(d *document) {
 
 func (f facts) systemPackages(d *document) {
 	switch {
+	case f.machinesAccount:
+		d.item("Whether `sudo` works depends on the machine. Prefer to install what you need in your home folder.")
 	case !f.root || f.sandbox.Hardened:
 		d.item("You can't become root, so `sudo` and `apt-get install` fail. Install what you need in your home folder.")
 	case f.sandbox.Image == "host":

@@ -46,3 +46,12 @@ func TestInstructionsStateOnlyWhatApplies(t *testing.T) {
 		t.Error("the instructions name a path of the host")
 	}
 }
+
+func TestInstructionsPromiseNothingOfAMachinesOwnAccount(t *testing.T) {
+	own, theirs := facts{}.render(), facts{machinesAccount: true}.render()
+	for _, fact := range []string{"uid 1000", "can't become root"} {
+		if !strings.Contains(own, fact) || strings.Contains(theirs, fact) {
+			t.Errorf("%q belongs only in the first of:\n%s\n%s", fact, own, theirs)
+		}
+	}
+}

@@ -68,6 +68,9 @@ func (s *Service) spec(sb store.Sandbox) driver.Spec {
 // CheckRoot refuses to run commands as root, unless the operator and the driver both allow it.
 func (s *Service) CheckRoot() error { return s.requireRoot("user: root") }
 
+// OwnAccount reports whether commands run as Sandlot's `user`, and not as an account that the machine came with.
+func (s *Service) OwnAccount() bool { return s.caps.Shield.OK }
+
 // checkSudo refuses settings that ask for sudo where nobody may be root.
 func (s *Service) checkSudo(settings api.SandboxSettings) error {
 	switch {
@@ -81,8 +84,12 @@ func (s *Service) checkSudo(settings api.SandboxSettings) error {
 }
 
 func (s *Service) requireRoot(what string) error {
-	if !s.opts.AllowRoot {
+	switch {
+	case s.opts.AllowRoot:
+		return s.caps.Root.Require(what)
+	case s.caps.Root.OK:
 		return api.Errorf(api.CodeForbidden, "%s isn't allowed; the operator can set allow_root under [sandbox]", what)
+	default:
+		return api.Errorf(api.CodeForbidden, "%s isn't allowed, and allow_root can't be set here: %s", what, s.caps.Root.Why)
 	}
-	return s.caps.Root.Require(what)
 }

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"errors"
 	"path/filepath"
 	"slices"
 
@@ -15,9 +14,6 @@ import (
 )
 
 func openDockerDriver(ctx context.Context, env driverEnv) (driver.Driver, error) {
-	if env.config.Browser.Enabled {
-		return nil, errors.New("browser.enabled: the browser is the host's Chromium, which the docker driver can't run; turn it off, or use the native driver")
-	}
 	opts := dockerOptions(env.config, env.dir)
 	opts.Installation, opts.Blobs = env.installation, env.blobs
 	return docker.New(ctx, opts)

@@ -72,13 +72,22 @@ func openDriver(ctx context.Context, env driverEnv) (driver.Driver, error) {
 	if err != nil {
 		return nil, err
 	}
-	if env.config.Sandbox.AllowRoot {
-		if err := d.Capabilities().Root.Require("allow_root"); err != nil {
-			d.Close()
-			return nil, err
-		}
+	if err := checkSettings(env.config, d.Capabilities()); err != nil {
+		d.Close()
+		return nil, err
 	}
 	return d, nil
+}
+
+// checkSettings refuses those that turn on what the driver lacks.
+func checkSettings(c config.Config, caps driver.Capabilities) (err error) {
+	if c.Sandbox.AllowRoot {
+		err = caps.Root.Require("allow_root")
+	}
+	if c.Browser.Enabled && !caps.HostMounts.OK {
+		err = cmp.Or(err, fmt.Errorf("browser.enabled: the browser is this machine's Chromium, which the %s driver can't run; turn it off, or use the native driver", c.Driver))
+	}
+	return err
 }
 
 // checkNoOthersRecords is checkNoOthersInstances for the drivers that keep none in the data folder.

@@ -23,20 +23,30 @@ const (
 // claimFolder ties the data folder to its database. With another database, the reconciler would
 // take every running instance for a stray.
 func claimFolder(ctx context.Context, db *store.DB, dir datadir.Dir) (store.Installation, error) {
-	installation, err := db.BeginEpoch(ctx)
-	if err != nil {
-		return installation, err
-	}
 	path := dir.Path(installationFile)
-	id, err := readLine(path)
-	switch {
-	case err != nil || id == installation.ID:
-		return installation, err
-	case id == "":
-		return installation, writeLine(path, installation.ID)
+	own, err := readLine(path)
+	if err == nil && own != "" {
+		err = checkDatabase(ctx, db, dir, own) // first, so that a refusal leaves an empty database empty
+	}
+	if err != nil {
+		return store.Installation{}, err
+	}
+	installation, err := db.BeginEpoch(ctx)
+	if err == nil && own == "" {
+		err = writeLine(path, installation.ID)
+	}
+	return installation, err
+}
+
+func checkDatabase(ctx context.Context, db *store.DB, dir datadir.Dir, own string) error {
+	switch id, err := db.InstallationID(ctx); {
+	case store.IsNotFound(err):
+		return fmt.Errorf("the data folder %s belongs to installation %s, but this database is empty; move the records there with 'sandlot migrate', or use another folder",
+			dir.Path(), own)
+	case err == nil && id != own:
+		return fmt.Errorf("the data folder %s belongs to installation %s, but this database is %s; use the database that goes with it, or another folder", dir.Path(), own, id)
 	default:
-		return installation, fmt.Errorf("the data folder %s belongs to installation %s, but this database is %s; use the database that goes with it, or another folder",
-			dir.Path(), id, installation.ID)
+		return err
 	}
 }
 

@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"log/slog"
 	"path/filepath"
 
@@ -15,9 +14,6 @@ import (
 )
 
 func openKubernetesDriver(ctx context.Context, env driverEnv) (driver.Driver, error) {
-	if env.config.Browser.Enabled {
-		return nil, errors.New("browser.enabled: the browser is the server's own Chromium, which can't run in a Pod; turn it off, or use the native driver")
-	}
 	return kube.New(ctx, kube.Options{
 		Kubernetes: env.config.Kubernetes, Installation: env.installation, AllowRoot: env.config.Sandbox.AllowRoot, AutoPull: env.config.Images.AutoPull,
 		SiteFile: filepath.Join(env.dir, "kubernetes-namespace"), Keys: channel.Keyring(env.key.DeriveAll(channel.Purpose)), Blobs: env.blobs, Log: env.log,

@@ -12,6 +12,11 @@ type Installation struct {
 	Epoch int64 // higher for each server that starts, and each lease that is taken
 }
 
+// InstallationID returns ErrNotFound for a database on which no server has started.
+func (r Reader) InstallationID(ctx context.Context) (string, error) {
+	return one(ctx, r, scalar[string], `SELECT id FROM installation`)
+}
+
 // BeginEpoch records that a server has started.
 func (db *DB) BeginEpoch(ctx context.Context) (in Installation, err error) {
 	err = db.WriteSynced(ctx, func(tx *Tx) error {

@@ -31,7 +31,7 @@ func (db *DB) Moment(ctx context.Context) (*Moment, error) {
 		}
 		return prepared[query], err
 	}
-	if s.Installation, err = one(ctx, s.Reader, scalar[string], `SELECT id FROM installation`); err != nil { // the first read sets the moment
+	if s.Installation, err = s.InstallationID(ctx); err != nil { // the first read sets the moment
 		s.Close()
 		return nil, err
 	}
