@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -130,5 +131,22 @@ func TestRootNeedsTheOperatorsLeave(t *testing.T) {
 	// Only the host image is read-only to root.
 	if c.Stdout != "0\n" || !strings.Contains(c.Stderr, "environ") || onNative() == (exitCode(c) == 0) {
 		t.Errorf("root got %q and %q", c.Stdout, c.Stderr)
+	}
+}
+
+func TestNoThreadOfAGuestKeepsRootsIDs(t *testing.T) {
+	t.Parallel()
+	if !onNative() || !rootIsPossible(t) {
+		t.Skip("only a native guest that root starts has ids to give up")
+	}
+	s := newServer(t)
+	threads := value(filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", s.guestPID(s.create()))))(t)
+	if len(threads) < 2 {
+		t.Fatalf("the guest has the threads %q", threads)
+	}
+	for _, path := range threads {
+		if ids := regexp.MustCompile(`(?m)^(Uid|Gid|Groups):.*\s0\s`).Find(value(os.ReadFile(path))(t)); ids != nil {
+			t.Errorf("%s has %s", path, ids)
+		}
 	}
 }

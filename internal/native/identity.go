@@ -1,6 +1,7 @@
 package native
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -81,24 +82,34 @@ func one(inside, outside int) []syscall.SysProcIDMap {
 	return []syscall.SysProcIDMap{{ContainerID: inside, HostID: outside, Size: 1}}
 }
 
-// apply sets the ids of a guest that is about to start in a new user namespace.
-func (id *identity) apply(sys *syscall.SysProcAttr, spec driver.Spec) {
+// capabilities returns those that a guest keeps across its exec. They count only in its namespaces.
+func (id *identity) capabilities(spec driver.Spec) (kept []uintptr) {
 	if id.privileged {
-		sys.UidMappings, sys.GidMappings, sys.GidMappingsEnableSetgroups = wholeRange(), wholeRange(), true
-		sys.Credential = &syscall.Credential{} // root inside, with none of the server's groups
-		return
+		for capability := range uintptr(unix.CAP_CHECKPOINT_RESTORE + 1) { // the last that Linux 5.12 has
+			kept = append(kept, capability)
+		}
+		return kept
+	}
+	kept = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SYS_RESOURCE, unix.CAP_SETPCAP, unix.CAP_SYS_PTRACE}
+	if overlaid(spec) { // which works in a folder of mode 0, with the rights of whoever mounted it
+		kept = append(kept, unix.CAP_DAC_OVERRIDE)
+	}
+	return kept
+}
+
+// mapIDs gives ids to the user namespace of a guest that is waiting for its layout.
+func (id *identity) mapIDs(pid int, spec driver.Spec) error {
+	write := func(file, format string, args ...any) error {
+		return os.WriteFile(fmt.Sprintf("/proc/%d/%s", pid, file), fmt.Appendf(nil, format, args...), 0)
+	}
+	if id.privileged {
+		return cmp.Or(write("uid_map", "0 %d %d", firstHostID, hostIDCount), write("gid_map", "0 %d %d", firstHostID, hostIDCount))
 	}
 	inside := api.UserID
 	if spec.RootOnly { // an image's steps expect root
 		inside = 0
 	}
-	sys.UidMappings, sys.GidMappings = one(inside, os.Geteuid()), one(inside, os.Getegid())
-	sys.AmbientCaps = []uintptr{ // or the exec would take them away
-		unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SYS_RESOURCE, unix.CAP_SETPCAP, unix.CAP_SYS_PTRACE,
-	}
-	if overlaid(spec) { // which works in a folder of mode 0, with the rights of whoever mounted it
-		sys.AmbientCaps = append(sys.AmbientCaps, unix.CAP_DAC_OVERRIDE)
-	}
+	return cmp.Or(write("uid_map", "%d %d 1", inside, os.Geteuid()), write("setgroups", "deny"), write("gid_map", "%d %d 1", inside, os.Getegid()))
 }
 
 // guestOwner is the guest's id on the host, or -1 if that is the server's.

@@ -1,6 +1,7 @@
 package native
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,6 +56,7 @@ func (d *Driver) Start(ctx context.Context, spec driver.Spec) error {
 	}
 	// The guest builds its root while the assignment is prepared. If it fails and leaves, a send
 	// fails too, but its own account is the better one.
+	root.layout.AsRoot = d.ids.privileged
 	sendErr := boot.Send(channel, root.layout, root.trees)
 	var files boot.Files
 	defer files.Close()
@@ -99,8 +101,9 @@ func (d *Driver) launch(in instance, group cgroup.Group, spec driver.Spec) (*os.
 	log := keep(os.OpenFile(in.path(logFile), os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600))
 	listener := keep(in.listen())
 
-	sys := &syscall.SysProcAttr{Cloneflags: namespaces, Setsid: true}
-	d.ids.apply(sys, spec)
+	// Given the maps of ids, Go would copy the server's memory, to have the child wait for them. That
+	// takes milliseconds, and more as the server grows. So the guest gets them after its exec.
+	sys := &syscall.SysProcAttr{Cloneflags: namespaces | unix.CLONE_VFORK | unix.CLONE_VM, Setsid: true, AmbientCaps: d.ids.capabilities(spec)}
 	if d.cgroups.HasLeaves() {
 		errs = append(errs, group.MakeV2(d.ids.guestOwner()))
 		sys.UseCgroupFD, sys.CgroupFD = true, int(keep(os.Open(group.GuestDir())).Fd())
@@ -123,7 +126,7 @@ func (d *Driver) launch(in instance, group cgroup.Group, spec driver.Spec) (*os.
 		ours.Close()
 		return nil, fmt.Errorf("making the namespaces: %w", err)
 	}
-	if err := in.recordGuest(pid); err != nil {
+	if err := cmp.Or(d.ids.mapIDs(pid, spec), in.recordGuest(pid)); err != nil {
 		ours.Close()
 		_, _ = unix.Wait4(pid, nil, 0, nil)
 		return nil, err

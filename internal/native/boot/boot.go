@@ -10,6 +10,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -52,7 +53,18 @@ func run() error {
 }
 
 func setUp(channel *os.File) (*guest.Guest, net.Listener, error) {
-	if err := confine.HideGuest(); err != nil {
+	var layout Layout
+	trees, err := Receive(channel, &layout) // which comes once the namespace has its ids
+	if err != nil {
+		return nil, nil, fmt.Errorf("waiting for the layout: %w", err)
+	}
+	defer trees.Close()
+	if layout.AsRoot {
+		if err := errors.Join(syscall.Setgroups(nil), syscall.Setresgid(0, 0, 0), syscall.Setresuid(0, 0, 0)); err != nil {
+			return nil, nil, fmt.Errorf("giving up the server's ids: %w", err)
+		}
+	}
+	if err := confine.HideGuest(); err != nil { // after that, since a change of ids undoes it
 		return nil, nil, err
 	}
 	confine.DeafenGuest()
@@ -64,12 +76,6 @@ func setUp(channel *os.File) (*guest.Guest, net.Listener, error) {
 	inherited.Close()
 	unix.Close(ProgramFD)
 
-	var layout Layout
-	trees, err := Receive(channel, &layout)
-	if err != nil {
-		return nil, nil, fmt.Errorf("waiting for the layout: %w", err)
-	}
-	defer trees.Close()
 	egress, err := network.Open()
 	if err != nil {
 		return nil, nil, err

@@ -4,7 +4,7 @@ package boot
 const (
 	Program = "sandlot-guest"
 	// BootArg carries the version of this package's messages, so a stale binary refuses them.
-	BootArg = "--boot=2"
+	BootArg = "--boot=3"
 	// HoldArg makes the program wait for the end of its input, to keep a user namespace open.
 	HoldArg = "--hold"
 
@@ -15,6 +15,9 @@ const (
 
 // Layout is the first message: what all instances of an image have in common.
 type Layout struct {
+	// AsRoot has the guest, which began with the server's ids, take those of its namespace's root.
+	AsRoot bool
+
 	Binds   []Mount           // read-only parts of the host
 	Links   map[string]string // path to target
 	Files   map[string]string // path to content
