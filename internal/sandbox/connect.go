@@ -40,6 +40,9 @@ func (m *machine) connect(ctx context.Context, sb store.Sandbox) (*link.Link, er
 	ctx, cancel := context.WithTimeout(ctx, m.patience(connectTimeout))
 	defer cancel()
 	l := m.warmLink(sb.Instance)
+	if l != nil {
+		m.spare = sb.Instance
+	}
 	if l == nil || l.IsClosed() {
 		var err error
 		if l, err = m.dial(ctx, sb.Instance, m.fence); err != nil {

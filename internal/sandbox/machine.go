@@ -19,6 +19,7 @@ type machine struct {
 	*Service
 	id    string
 	since time.Time // when it began
+	spare string    // the instance that came from the pool, with its workspace laid out
 
 	// Guarded by Service.mu.
 	fence     int64              // of the sandbox's lease; 0 until it is known to be this server's

@@ -67,8 +67,10 @@ func (m *machine) boot(ctx context.Context, sb store.Sandbox) (Session, error) {
 
 // prepare is all that happens inside an instance before it accepts work. It can be repeated.
 func (m *machine) prepare(ctx context.Context, session Session) error {
-	if err := furnish(ctx, session.Link, session.Sandbox); err != nil {
-		return err
+	if session.Sandbox.Instance != m.spare {
+		if err := furnish(ctx, session.Link, session.Sandbox); err != nil {
+			return err
+		}
 	}
 	if err := m.extensions.prepare(ctx, session); err != nil {
 		return err
