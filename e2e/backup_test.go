@@ -114,7 +114,7 @@ func TestABackupOfARunningServerRestoresIntoEitherKindOfStore(t *testing.T) {
 	backup.exits(0)
 	must(t, errors.Join(sink.Close(), <-copied))
 
-	shared := original.unborn(fmt.Sprintf("database = %q\n", database) + h.settings() + blobsIn(t, bucket, "restored") + "[volumes]\nkind = 'folders'")
+	shared := original.unborn(fmt.Sprintf("database = %q\n", database) + h.settings() + blobsIn(bucket, "restored") + "[volumes]\nkind = 'folders'")
 	whole := value(os.ReadFile(file.Name()))(t)
 	d.write("cut", string(whole[:len(whole)-100]))
 	d.refuses("damaged", "backup", "verify", "cut")
@@ -180,12 +180,12 @@ func TestMigratingToPostgresAndS3EndsNoTask(t *testing.T) {
 	h, d, bucket, database := newGitHost(t), adminDesk(t), s3test.Start(t), storetest.PostgresURL(t)
 	s := newServer(t, options{settings: h.settings()})
 	b := s.acquire(h)
-	settings := fmt.Sprintf("database = %q\n", database) + h.settings() + blobsIn(t, bucket, "") + "[volumes]\nkind = 'folders'"
+	settings := fmt.Sprintf("database = %q\n", database) + h.settings() + blobsIn(bucket, "") + "[volumes]\nkind = 'folders'"
 	d.write("new.toml", withDriver(t, settings))
 	migrate := s.admin("migrate", "--to", "new.toml")
 	d.refuses("stop it first", migrate...)
 	s.stop()
-	d.refuses("sandlot migrate", "serve", "--data", s.Data, "--config", s.unborn(blobsIn(t, bucket, "other")).args[4], "--listen", "127.0.0.1:0")
+	d.refuses("sandlot migrate", "serve", "--data", s.Data, "--config", s.unborn(blobsIn(bucket, "other")).args[4], "--listen", "127.0.0.1:0")
 
 	bucket.Fault.Store(new(func(w http.ResponseWriter, r *http.Request) bool {
 		refused := strings.Contains(r.URL.Path, "/logs/")

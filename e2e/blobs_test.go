@@ -1,11 +1,9 @@
 package e2e
 
 import (
-	"encoding/pem"
 	"fmt"
 	"io"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -16,11 +14,9 @@ import (
 )
 
 // blobsIn returns the settings that keep a server's blobs in a folder of an S3 server's bucket.
-func blobsIn(t *testing.T, bucket *s3test.Server, prefix string) string {
-	ca := filepath.Join(t.TempDir(), "ca.pem")
-	must(t, os.WriteFile(ca, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: bucket.Certificate().Raw}), 0o644))
+func blobsIn(bucket *s3test.Server, prefix string) string {
 	return fmt.Sprintf("[blobs]\nbucket = %q\nprefix = %q\nendpoint = %q\naccess_key_id = %q\nsecret_access_key = %q\nca_files = [%q]\n",
-		s3test.Bucket, prefix, bucket.URL, s3test.AccessKeyID, s3test.SecretAccessKey, ca)
+		s3test.Bucket, prefix, bucket.URL, s3test.AccessKeyID, s3test.SecretAccessKey, bucket.CAFile)
 }
 
 func (s *server) artifactText(name string) string {
@@ -33,7 +29,7 @@ func (s *server) artifactText(name string) string {
 func TestAnOutageOfS3LosesNoOutput(t *testing.T) {
 	t.Parallel()
 	bucket := s3test.Start(t)
-	s := newServer(t, options{settings: blobsIn(t, bucket, "team/a")})
+	s := newServer(t, options{settings: blobsIn(bucket, "team/a")})
 	sb := s.create()
 	value(s.PublishArtifact(t.Context(), api.ArtifactRequest{Name: "report"}, strings.NewReader("findings")))(t)
 	task := s.task(sb, "seq 100000; until test -e go; do sleep .05; done; seq 100001 300000; exit 5")
@@ -62,8 +58,8 @@ func TestAnOutageOfS3LosesNoOutput(t *testing.T) {
 
 	other := adminDesk(t)
 	for cause, settings := range map[string]string{
-		"belong to installation": blobsIn(t, bucket, "team/a"),
-		"check the keys":         strings.Replace(blobsIn(t, bucket, "team/b"), "dummy/", "wrong/", 1),
+		"belong to installation": blobsIn(bucket, "team/a"),
+		"check the keys":         strings.Replace(blobsIn(bucket, "team/b"), "dummy/", "wrong/", 1),
 	} {
 		other.configure(settings)
 		other.refuses(cause, "serve", "--listen", "127.0.0.1:0")

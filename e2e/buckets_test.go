@@ -16,6 +16,7 @@ import (
 
 	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/client"
+	"github.com/sandlot/sandlot/internal/blob/s3/s3test"
 	"github.com/sandlot/sandlot/internal/testenv"
 )
 
@@ -73,7 +74,7 @@ func TestABucketIsTheWorkspaceThroughStopsAndCrashes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			settings := ""
 			if id.powerless { // and with the other rclone
-				settings = fmt.Sprintf("rclone = %q\n", recentRclone())
+				settings = fmt.Sprintf("rclone = %q\n", s3test.Rclone())
 			}
 			s, b := newBucketServer(t, id, settings)
 			b.put("run 1/given", "in")
@@ -286,7 +287,7 @@ func TestABucketThatCantBeMountedIsRefusedAndChangesNothing(t *testing.T) {
 
 	// Nor is a redirect followed that comes only once the bucket is mounted.
 	value(s.Mount(t.Context(), sb, b.at("/data", "")))(t)
-	b.fault.Store(new(func(w http.ResponseWriter, r *http.Request) bool {
+	b.Fault.Store(new(func(w http.ResponseWriter, r *http.Request) bool {
 		http.Redirect(w, r, closed.URL, http.StatusTemporaryRedirect)
 		return true
 	}))
@@ -297,7 +298,7 @@ func TestABucketThatCantBeMountedIsRefusedAndChangesNothing(t *testing.T) {
 	s.act(sb, "stop", api.StateOff)
 	expectProblem(t, s.request("POST", "/v1/sandboxes/"+sb+"/start", ""), api.CodeUnavailable, "mounting /data")
 
-	b.fault.Store(nil)
+	b.Fault.Store(nil)
 	s.stop()
 	s.rewriteSettings(b.settings() + `rclone = "false"`)
 	s.start()

@@ -3,6 +3,7 @@ package e2e
 import (
 	"flag"
 	"fmt"
+	"github.com/sandlot/sandlot/internal/testenv"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -60,18 +61,7 @@ func buildAndRun(m *testing.M) (status int, err error) {
 }
 
 // must fails the test at an error.
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 // value is must for a call with a result: value(f())(t).
-func value[T any](v T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		must(t, err)
-		return v
-	}
-}
+func value[T any](v T, err error) func(testing.TB) T { return testenv.Value(v, err) }

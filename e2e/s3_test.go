@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"sync/atomic"
 	"testing"
 
 	"github.com/sandlot/sandlot/api"
@@ -16,13 +15,10 @@ import (
 
 var s3Keys = api.BucketKeys{AccessKeyID: s3test.AccessKeyID, SecretAccessKey: s3test.SecretAccessKey}
 
-var recentRclone = s3test.Rclone
-
 // s3 is a bucket for sandboxes to mount.
 type s3 struct {
 	*s3test.Server
-	t     *testing.T
-	fault *atomic.Pointer[func(http.ResponseWriter, *http.Request) bool] // the server's
+	t *testing.T
 }
 
 func newS3(t *testing.T) *s3 {
@@ -30,8 +26,7 @@ func newS3(t *testing.T) *s3 {
 	if _, err := exec.LookPath("rclone"); err != nil {
 		testenv.Missing(t, "rclone on the PATH")
 	}
-	server := s3test.Start(t)
-	return &s3{server, t, &server.Fault}
+	return &s3{s3test.Start(t), t}
 }
 
 // settings let a server mount the bucket.
@@ -69,14 +64,14 @@ func (b *s3) await(key, want string) {
 
 // refuseWrites lasts until the function that it returns is called, or the test ends.
 func (b *s3) refuseWrites() (mend func()) {
-	b.fault.Store(new(func(w http.ResponseWriter, r *http.Request) bool {
+	b.Fault.Store(new(func(w http.ResponseWriter, r *http.Request) bool {
 		if r.Method == http.MethodPut {
 			w.WriteHeader(http.StatusForbidden)
 			fmt.Fprintf(w, "<Error><Code>AccessDenied</Code><Message>%s</Message></Error>", s3Keys.AccessKeyID)
 		}
 		return r.Method == http.MethodPut
 	}))
-	mend = func() { b.fault.Store(nil) }
+	mend = func() { b.Fault.Store(nil) }
 	b.t.Cleanup(mend)
 	return mend
 }

@@ -40,12 +40,7 @@ func stored(t *testing.T, db *store.DB) (n int) {
 	}
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 func TestAddingDoesNotWaitForTheDatabase(t *testing.T) {
 	trail, db := newTrail(t)

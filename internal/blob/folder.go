@@ -77,10 +77,10 @@ func (f Folder) Sync(_ context.Context, prefix string) error {
 
 // syncFolders syncs a folder, and those above it within the store.
 func (f Folder) syncFolders(dir string) (err error) {
-	for ; len(dir) >= len(f); dir = filepath.Dir(dir) {
+	for ; len(dir) > len(f); dir = filepath.Dir(dir) {
 		err = errors.Join(err, platform.Sync(dir))
 	}
-	return err
+	return errors.Join(err, platform.Sync(string(f)))
 }
 
 // Delete implements Store.

@@ -50,10 +50,9 @@ func (h *Handle) Request() api.CommandRequest { return h.command.Request }
 
 // Ending is how a command ended.
 type Ending struct {
-	Code     int
-	Signal   int // that ended its lead process, or 0
-	TimedOut bool
-	Reason   string // in words, if Sandlot ended it
+	Code   int
+	Signal int    // that ended its lead process, or 0
+	Reason string // in words, if Sandlot ended it
 }
 
 // Ending returns the end of a command that settled after the handle was made. It reports false if
@@ -63,7 +62,7 @@ func (h *Handle) Ending() (Ending, bool) {
 	if exit == nil || exit.Cause == wire.CauseDrain {
 		return Ending{}, false
 	}
-	return Ending{Code: exit.Code, Signal: exit.Signal, TimedOut: exit.Cause == wire.CauseTimeout, Reason: reasons[exit.Cause]}, true
+	return Ending{Code: exit.Code, Signal: exit.Signal, Reason: reasons[exit.Cause]}, true
 }
 
 // SeekEnd returns the cursor after all the output that is stored now.

@@ -46,7 +46,7 @@ func (s *Service) prepare(ctx context.Context, session sandbox.Session) error {
 }
 
 func (s *Service) linked(session sandbox.Session) {
-	if sb := session.Sandbox; s.mounter != nil && len(sb.Settings.Mounts) > 0 && isUp(sb) {
+	if sb := session.Sandbox; s.mounter != nil && len(sb.Settings.Mounts) > 0 && sb.IsUp() {
 		s.background(func() { s.mend(s.ctx, sb.ID) })
 	}
 }
@@ -54,7 +54,7 @@ func (s *Service) linked(session sandbox.Session) {
 // mend converges a sandbox that is up. What it can't make is reported once, and tried at each sweep.
 func (s *Service) mend(ctx context.Context, id string) {
 	err := s.inTurn(ctx, id, func(sb store.Sandbox) error {
-		if !isUp(sb) {
+		if !sb.IsUp() {
 			s.forgetFaults(id)
 			return nil
 		}

@@ -35,7 +35,7 @@ func (s *Service) status(ctx context.Context, sb store.Sandbox, m api.Mount) api
 		home := s.home(sb, m)
 		status.UnsentFiles, status.Error = home.Unsent().Files, home.Failure()
 	}
-	if !isUp(sb) {
+	if !sb.IsUp() {
 		return status
 	}
 	status.State = api.MountActive
@@ -97,7 +97,7 @@ func (s *Service) Add(ctx context.Context, ref string, m api.Mount) (status api.
 		if err != nil {
 			return err
 		}
-		if isUp(sb) {
+		if sb.IsUp() {
 			if err := s.place(ctx, sb, m, resolved); err != nil {
 				return errors.Join(err, s.undo(ctx, sb, m, former))
 			}
@@ -115,7 +115,7 @@ func (s *Service) checkPath(sb store.Sandbox, m api.Mount) error {
 	if slices.ContainsFunc(sb.Settings.Mounts, func(other api.Mount) bool { return target(other) == target(m) }) {
 		return api.Errorf(api.CodeExists, "path: %s already has a mount; remove that first", target(m))
 	}
-	if inner := beneath(sb.Settings.Mounts, target(m)); inner != "" && isUp(sb) {
+	if inner := beneath(sb.Settings.Mounts, target(m)); inner != "" && sb.IsUp() {
 		return api.Errorf(api.CodeConflict, "path: %s would cover the mount at %s; remove that first, or stop the sandbox", target(m), inner)
 	}
 	return s.opts.Driver.Check(driver.Spec{Mounts: []api.Mount{m}})
@@ -144,7 +144,7 @@ func (s *Service) Remove(ctx context.Context, ref, at string, force bool, wait t
 			return api.Errorf(api.CodeNotFound, "sandbox %s has no mount at %.200q", sb.ID, at)
 		}
 		m, rest := sb.Settings.Mounts[i], slices.Delete(slices.Clone(sb.Settings.Mounts), i, i+1)
-		if inner := beneath(rest, target(m)); inner != "" && isUp(sb) {
+		if inner := beneath(rest, target(m)); inner != "" && sb.IsUp() {
 			return api.Errorf(api.CodeConflict, "path: the mount at %s lies inside %s; remove that first", inner, target(m))
 		}
 		if isBucket(m) && !force {
@@ -171,7 +171,7 @@ func (s *Service) Remove(ctx context.Context, ref, at string, force bool, wait t
 }
 
 func (s *Service) dismantle(ctx context.Context, sb store.Sandbox, m api.Mount, force bool) error {
-	if isUp(sb) {
+	if sb.IsUp() {
 		if err := s.mounter.Unmount(ctx, sb.Instance, target(m)); err != nil {
 			return err
 		}

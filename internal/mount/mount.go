@@ -141,11 +141,6 @@ func announce(ctx context.Context, tx *store.Tx, sb store.Sandbox, kind api.Even
 	return tx.AddEvent(ctx, e)
 }
 
-// isUp reports whether a sandbox has an instance that has started, and isn't stopping.
-func isUp(sb store.Sandbox) bool {
-	return sb.Instance != "" && sb.State != api.StateStarting && sb.State != api.StateStopping
-}
-
 func target(m api.Mount) string { return path.Clean(m.Path) }
 
 func isBucket(m api.Mount) bool { return m.Bucket != nil }

@@ -15,6 +15,7 @@ import (
 	"github.com/sandlot/sandlot/internal/record"
 	"github.com/sandlot/sandlot/internal/store"
 	"github.com/sandlot/sandlot/internal/store/storetest"
+	"github.com/sandlot/sandlot/internal/testenv"
 )
 
 func newLog(t *testing.T, limit int64) Log {
@@ -23,12 +24,7 @@ func newLog(t *testing.T, limit int64) Log {
 	return New(db, blob.Folder(t.TempDir()), limit).Of(c)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
 // fill writes random batches, failing some and changing writers as a crash would, and returns each stream.
 func fill(t *testing.T, l Log, seed uint64) (streams [2][]byte) {

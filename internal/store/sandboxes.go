@@ -51,6 +51,11 @@ func (s Sandbox) IsPrivateTo(user string) bool {
 	return s.Owner == user && !s.Settings.Hardened && kind != api.ScopeConversation && kind != api.ScopeTopic
 }
 
+// IsUp reports whether the sandbox has an instance that takes calls, if only after a resume.
+func (s Sandbox) IsUp() bool {
+	return s.Instance != "" && s.State != api.StateStarting && s.State != api.StateStopping
+}
+
 // Deleted reports whether the record is a tombstone.
 func (s Sandbox) Deleted() bool { return !s.DeletedAt.IsZero() }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/sandlot/sandlot/internal/record"
 	"github.com/sandlot/sandlot/internal/store"
 	"github.com/sandlot/sandlot/internal/store/storetest"
+	"github.com/sandlot/sandlot/internal/testenv"
 )
 
 // suite runs on both databases. Each call of open is another server's view of one empty database.
@@ -81,20 +82,9 @@ func TestADatabaseFromALaterVersionIsRefused(t *testing.T) {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
 
-func value[T any](v T, err error) func(*testing.T) T {
-	return func(t *testing.T) T {
-		t.Helper()
-		must(t, err)
-		return v
-	}
-}
+func value[T any](v T, err error) func(testing.TB) T { return testenv.Value(v, err) }
 
 func equal(t *testing.T, got, want any) {
 	t.Helper()

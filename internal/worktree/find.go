@@ -106,7 +106,7 @@ func whyUnavailable(w store.Worktree, sb store.Sandbox) string {
 		return fmt.Sprintf("sandbox %s was deleted; archive and prune the worktree, and go on from its branch in a new one", sb.ID)
 	case sb.State == api.StateOff:
 		return fmt.Sprintf("sandbox %s is stopped; start it", sb.ID)
-	case !isUp(sb):
+	case !sb.IsUp():
 		return fmt.Sprintf("the state of sandbox %s is %s", sb.ID, sb.State)
 	case !w.Made:
 		return "its files aren't there"
@@ -116,8 +116,3 @@ func whyUnavailable(w store.Worktree, sb store.Sandbox) string {
 }
 
 func isGone(sb store.Sandbox) bool { return sb.Deleted() || sb.Intent.Deletes() }
-
-// isUp reports whether a sandbox has an instance that takes calls, if only after a resume.
-func isUp(sb store.Sandbox) bool {
-	return sb.Instance != "" && sb.State != api.StateStarting && sb.State != api.StateStopping
-}

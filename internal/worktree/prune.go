@@ -32,7 +32,7 @@ func (s *Service) Prune(ctx context.Context, id string, req api.PruneRequest) (_
 	sb, err := s.db.Sandbox(ctx, w.Sandbox)
 	switch {
 	case err != nil, w.State == api.WorktreePruned:
-	case isUp(sb):
+	case sb.IsUp():
 		w, err = s.pruneInside(ctx, w, sb, req.Force)
 	default:
 		w, err = s.edit(ctx, id, func(tx *store.Tx, w *store.Worktree) error { return s.pruneOutside(ctx, tx, w, req.Force) })

@@ -15,7 +15,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/sandlot/sandlot/api"
 	"github.com/sandlot/sandlot/internal/places"
 	"github.com/sandlot/sandlot/internal/tarball"
 	"github.com/sandlot/sandlot/internal/wire"
@@ -27,10 +26,7 @@ const (
 	bufferSize = 256 << 10
 )
 
-// Handlers returns the handlers for a sandbox with the usual folders.
-func Handlers() map[wire.Op]wire.Handler { return HandlersAt(api.WorkspaceDir, api.HomeDir) }
-
-// HandlersAt is like [Handlers], given the absolute paths of the workspace and the home folder,
+// HandlersAt returns the handlers, given the absolute paths of the workspace and the home folder,
 // to which the usual paths then lead.
 func HandlersAt(workspace, home string) map[wire.Op]wire.Handler {
 	t := &tree{workspace: workspace, home: home}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/elastic/go-seccomp-bpf/arch"
 	"github.com/opencontainers/runtime-spec/specs-go"
+	"github.com/sandlot/sandlot/internal/testenv"
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 )
@@ -224,9 +225,4 @@ func TestAConditionThatCannotBeCompiledIsAnError(t *testing.T) {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Must
