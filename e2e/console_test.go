@@ -3,6 +3,8 @@ package e2e
 import (
 	"fmt"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"testing"
@@ -49,8 +51,12 @@ func TestConsole(t *testing.T) {
 	img := imageOf(t, nil, tarOfTree(map[string]string{"lower": "1"}), tarOfTree(map[string]string{"upper": "2"}))
 	saved := filepath.Join(t.TempDir(), "saved.tar")
 	must(t, os.WriteFile(saved, value(io.ReadAll(img.saved(t, "saved:1")))(t), 0o600))
+	guestPIDs := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		fmt.Fprint(w, tested.guestPID(s, req.URL.Path[1:]))
+	}))
+	defer guestPIDs.Close()
 	env := []string{
-		"TEST_URL=" + s.URL, "TEST_DATA=" + s.Data, "TEST_LINK=" + s.link, "TEST_TOKEN=" + s.Token, "TEST_CROWDED_TOKEN=" + crowded.Token,
+		"TEST_URL=" + s.URL, "TEST_GUEST_PIDS=" + guestPIDs.URL, "TEST_LINK=" + s.link, "TEST_TOKEN=" + s.Token, "TEST_CROWDED_TOKEN=" + crowded.Token,
 		"TEST_CHROMIUM=" + browser, "TEST_PRIVATE_IMAGE=" + newRegistry(t).push("private/tools:1", img), "TEST_SAVED_IMAGE=" + saved,
 	}
 	for _, name := range []string{"CONSOLE_FILES", "CONSOLE_SCREENSHOTS", "CONSOLE_PATIENCE_MS"} {

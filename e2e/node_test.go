@@ -28,7 +28,10 @@ func node(t *testing.T, env []string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(t.Context(), "node", args...)
 	cmd.Dir = root
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + t.TempDir(), "TMPDIR=" + t.TempDir(), "NO_COLOR=1"}, env...)
-	for variable, c := range map[string]capability{"TEST_NO_MOUNTS": canMountHost, "TEST_NO_IMAGES": canTakeImages, "TEST_NO_ROOT": canBeRoot} {
+	cmd.Env = append(cmd.Env, "TEST_DRIVER="+tested.name)
+	for variable, c := range map[string]capability{
+		"TEST_NO_MOUNTS": canMountHost, "TEST_NO_IMAGES": canTakeImages, "TEST_NO_ROOT": canBeRoot, "TEST_NO_PERSISTENCE": canPersist,
+	} {
 		if !declares(t, c) {
 			cmd.Env = append(cmd.Env, variable+"="+declaredLack)
 		}

@@ -25,10 +25,11 @@ func (s *server) trySudo(image string) {
 		// Root is no more than a command that asks to be root, and the guest is out of its reach.
 		`sudo grep -E 'CapEff|CapBnd|Seccomp:' /proc/self/status | cut -f2; grep CapEff /proc/self/status | cut -f2`:   "00000000000000fb\n00000000000000fb\n2\n0000000000000000",
 		`sudo sh -c 'kill -KILL 1; kill -STOP 1; cat /proc/1/environ || unshare -U true || echo kept out' 2>/dev/null`: "kept out",
-		// Only the image's own programs are setuid.
-		`for d in /tmp /workspace ~; do sudo install -m 4755 /usr/bin/id $d/id && $d/id -u; done`: "1000\n1000\n1000",
 	} {
 		s.expect(sb, "exec 2>&1; "+script, want)
+	}
+	if onNative() { // only the image's own programs are setuid; an engine mounts volumes as it likes
+		s.expect(sb, `for d in /tmp /workspace ~; do sudo install -m 4755 /usr/bin/id $d/id && $d/id -u; done`, "1000\n1000\n1000")
 	}
 	if c := s.run(sb, api.CommandRequest{Command: "sudo sh -c 'test -t 0 && echo $USER >/dev/tty'", TTY: true}); strings.TrimSpace(c.Stdout) != "root" {
 		t.Errorf("in a terminal it printed %q", c.Stdout)

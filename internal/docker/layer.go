@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 
+	"github.com/sandlot/sandlot/internal/guest/outfit"
 	"github.com/sandlot/sandlot/internal/image/oci"
 	"github.com/sandlot/sandlot/internal/wire"
 )
@@ -53,7 +55,7 @@ func (d *Driver) ExportLayer(ctx context.Context, sandbox string, w io.Writer) e
 	return copyTopLayer(w, io.NewSectionReader(spool, 0, size))
 }
 
-// copyTopLayer copies the highest layer of what `docker save` wrote, without the driver's mount points.
+// copyTopLayer copies the highest layer of what `docker save` wrote, without what the driver and the guest put there.
 func copyTopLayer(w io.Writer, saved *io.SectionReader) error {
 	var manifest []struct{ Layers []string }
 	file, err := member(saved, "manifest.json")
@@ -78,7 +80,7 @@ func copyTopLayer(w io.Writer, saved *io.SectionReader) error {
 		} else if err != nil {
 			return err
 		}
-		if name := path.Join("/", h.Name) + "/"; strings.HasPrefix(name, guestDir+"/") || strings.HasPrefix(name, wire.RunDir+"/") {
+		if isOurs(h.Name) {
 			continue
 		}
 		if err := out.WriteHeader(h); err != nil {
@@ -88,6 +90,12 @@ func copyTopLayer(w io.Writer, saved *io.SectionReader) error {
 			return err
 		}
 	}
+}
+
+func isOurs(name string) bool {
+	return slices.ContainsFunc([]string{guestDir, wire.RunDir, outfit.KeepPathFile, "/" + outfit.SudoersFile}, func(ours string) bool {
+		return strings.HasPrefix(path.Join("/", name)+"/", ours+"/")
+	})
 }
 
 // member opens a file of a saved image, in which a layer that repeats another is a link to it.

@@ -35,6 +35,7 @@ func (d *Driver) confine(ctx context.Context) error {
 		d.opts.Log.Warn(unenforcedWarning)
 		return nil
 	}
+	d.opts.Log.Info("trying whether the cluster enforces the NetworkPolicy, which takes a few Pods")
 	record := func(verdict any) error {
 		return d.cluster.Amend(ctx, cluster.Policies, sealed.Meta, object{"annotations": object{annotationEnforced: verdict}})
 	}

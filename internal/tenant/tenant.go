@@ -84,7 +84,7 @@ type Orders struct {
 	NoSudo string `json:"no_sudo,omitempty"`
 	// Hardened leaves commands fewer system calls.
 	Hardened bool `json:"hardened,omitempty"`
-	// Building leaves the image as it is, the usual folders included.
+	// Building leaves the image's accounts and the usual folders as they are.
 	Building bool `json:"building,omitempty"`
 	// Proxy offers egress as a proxy even where connections could be redirected.
 	Proxy bool `json:"proxy,omitempty"`

@@ -289,7 +289,7 @@ test("an operator's pages", async (t) => {
     await shows(dialog(page).getByRole('alert'), 'default')
     await button(page, 'Cancel').click()
     await button(page, 'Change default').click()
-    await save(page, 'Save', { Image: ['host'] })
+    await save(page, 'Save', { Image: [process.env.TEST_DRIVER === 'native' ? 'host' : ''] })
     await choose(page, `Actions for ${name}`, 'Remove')
     await save(page, 'Remove')
     await hasRows(page, 2)
@@ -346,7 +346,7 @@ test("an operator's pages", async (t) => {
   await t.test("the doctor's report", async () => {
     await visit(page, 'Doctor')
     await page.getByText('Sandboxes can run here').waitFor()
-    await shows(page.getByRole('listitem'), /kernel.*Linux.*OK/)
+    await shows(page.getByRole('listitem'), { native: /kernel.*Linux.*OK/, docker: /engine.*Docker.*OK/, kubernetes: /cluster.*Kubernetes.*OK/ }[process.env.TEST_DRIVER])
     await inspect(page, 'admin-doctor')
   })
 

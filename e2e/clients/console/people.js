@@ -1,7 +1,5 @@
 // Users of the server that e2e/console_test.go starts, who set the scene through the API.
 import assert from 'node:assert/strict'
-import { readFileSync } from 'node:fs'
-import { join } from 'node:path'
 
 export const url = process.env.TEST_URL
 
@@ -43,7 +41,7 @@ export async function person(wanted = 'ada', role = 'member') {
 
 /** Runs a step while the guest of an instance is stopped, so that it confirms nothing. */
 export async function whileHung(instance, step) {
-  const guest = Number(readFileSync(join(process.env.TEST_DATA, 'instances', instance, 'guest'), 'utf8').trim().split(/\s+/)[1])
+  const guest = await (await fetch(`${process.env.TEST_GUEST_PIDS}/${instance}`)).json()
   process.kill(guest, 'SIGSTOP')
   try {
     await step()

@@ -80,7 +80,7 @@ test('the list filters, orders and pages', async (t) => {
 
 test('a snapshot outlives its sandbox, as a template', async (t) => {
   const box = await Sandbox.create({ envs: { KEPT: 'yes' } })
-  await sh(box, 'echo one >/tmp/note; ln -s /tmp/note')
+  await sh(box, process.env.TEST_NO_PERSISTENCE ? 'echo one >note' : 'echo one >/tmp/note; ln -s /tmp/note')
   const plain = await box.createSnapshot()
   await box.createSnapshot({ name: 'Prepared' })
   await sh(box, 'echo two >note')
@@ -135,7 +135,8 @@ test("a volume's files are shared by its API and the sandboxes that mount it", {
 if (!oldest) {
   test('a pause that keeps only files ends processes, and traffic leaves it so', async (t) => {
     const box = await sandbox(t, { lifecycle: { onTimeout: 'pause', autoResume: true } })
-    const boot = () => sh(box, 'cat /proc/sys/kernel/random/boot_id')
+    // A container has its host's boot id, so there the start of process 1 tells.
+    const boot = () => sh(box, process.env.TEST_DRIVER === 'native' ? 'cat /proc/sys/kernel/random/boot_id' : 'cut -d" " -f22 /proc/1/stat')
     const boots = [await boot()]
     await sh(box, 'echo kept >note')
     await box.pause({ mode: 'filesystem' })

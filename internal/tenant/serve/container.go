@@ -43,8 +43,13 @@ func (b *box) occupy() (*guest.Guest, error) {
 	}
 	confine.DeafenGuest() // after that call, which reaches the other threads by a signal
 	egress, unredirected := b.openNetwork()
+	if b.privileged {
+		if err := b.outfitImage(); err != nil {
+			return nil, err
+		}
+	}
 	if b.privileged && !b.Building {
-		if err := errors.Join(b.outfitImage(), b.giveFolders()); err != nil {
+		if err := b.giveFolders(); err != nil {
 			return nil, err
 		}
 	}

@@ -17,13 +17,16 @@ import (
 const maxSettingsSize = 1 << 20
 
 // outfitImage adds the user to the container's root. One that is read-only does without.
+// A build's step gets only the files that its driver can leave out of the layer again.
 func (b *box) outfitImage() error {
 	for path, standard := range outfit.Accounts() {
-		if text, ok := accountsWithUser(path, standard); ok {
+		if text, ok := accountsWithUser(path, standard); ok && !b.Building {
 			_ = put(path, text, 0o644)
 		}
 	}
-	_ = put(outfit.KeepPathFile, outfit.KeepPathScript, 0o644)
+	if _, err := os.Stat(filepath.Dir(outfit.KeepPathFile)); err == nil || !b.Building {
+		_ = put(outfit.KeepPathFile, outfit.KeepPathScript, 0o644)
+	}
 	if b.Sudo && b.AllowRoot {
 		return put("/"+outfit.SudoersFile, outfit.Sudoers(), 0o440)
 	}

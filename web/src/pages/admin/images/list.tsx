@@ -35,7 +35,7 @@ export function Images() {
         query={query}
         rowKey={({ id }) => id}
         searched={(image) => [image.name, image.digest, image.source, ownerOf(image)]}
-        empty={{ icon: Layers, title: "No images yet", text: "Pull any OCI image, such as python:3.13. Until then, sandboxes use the host's own programs." }}
+        empty={{ icon: Layers, title: "No images yet", text: "Pull any OCI image, such as python:3.13. Until then, sandboxes use the server's default." }}
         columns={[
           {
             header: "Name", as: "title", width: "minmax(0, 3fr)", sortBy: ({ name }) => name,
@@ -71,7 +71,7 @@ function chooseDefault(images: Image[], initial?: string) {
       await sandlot().api.call("setDefaultImage", { body: { image: valueOf(form, "image") } })
       return "Changed the default image."
     },
-  }, <Select name="image" label="Image" autofocus><Options of={[["", "The server's default"], ["host", "host: the machine's own programs"], ...names]} initial={initial} /></Select>)
+  }, <Select name="image" label="Image" autofocus><Options of={[["", "The server's default"], ["host", "host: the machine's own programs, with the native driver"], ...names]} initial={initial} /></Select>)
 }
 
 function remove({ id, name, source }: Image) {
