@@ -132,6 +132,7 @@ func (d *Driver) guestContainer(p plan) object {
 	orders := tenant.Orders{
 		Instance: p.Instance, Listen: fmt.Sprintf(":%d", tenant.Port), Key: d.opts.Keys.GuestKey(p.Instance),
 		AllowRoot: p.AllowRoot, Sudo: p.Sudo, Proxy: true, AwaitVolume: p.awaitVolume,
+		Own: []string{api.WorkspaceDir, api.HomeDir},
 	}
 	orders.NoSudo = orders.WhyNoSudo()
 	c := d.container(p, mainContainer, d.imageOf(p), append([]string{guestProgram}, tenant.Args(tenant.Serve)...))

@@ -215,7 +215,7 @@ if (!oldest) {
     assert.equal((await call('DELETE', path)).status, 204)
   })
 
-  test("an upload needs its URL, and is only its own user's", async (t) => {
+  test("an upload needs its URL, and is only its own user's", { skip: process.env.TEST_NO_IMAGES }, async (t) => {
     const [ada, name, hash] = [await member(), newName(t), 'a'.repeat(64)]
     const offer = async (headers) => {
       const { templateID } = (await call('POST', '/v3/templates', { name }, headers)).body
