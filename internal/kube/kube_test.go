@@ -97,7 +97,7 @@ func TestConformanceWithRootAndSizedVolumes(t *testing.T) {
 	t.Parallel()
 	opts := newOptions(t, "settings.sandbox.allow_root=true")
 	opts.AllowRoot, opts.StorageClass, opts.StorageEnforcesSize = true, "sized", true
-	conform(t, opts, "^(Root|DiskLimit)$")
+	conform(t, opts, "^(Root|DiskLimit|AForkStandsAlone)$")
 }
 
 func TestConformanceWithNoGuestImage(t *testing.T) {
