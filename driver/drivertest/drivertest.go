@@ -40,7 +40,6 @@ func cases(reopen func(tester) driver.Driver) []testCase {
 		{"RemovingAVolumeErasesIt", removingAVolumeErasesIt},
 		{"DestroyIsConfirmedAndRepeatable", destroyIsConfirmedAndRepeatable},
 		{"StartReplacesAnInterruptedStart", startReplacesAnInterruptedStart},
-		{"AnotherDriverAdoptsAnInstance", func(t tester, d driver.Driver) { anotherDriverAdoptsAnInstance(t, d, reopen(t)) }},
 		{"ALaterEpochEvictsAnEarlierOne", aLaterEpochEvictsAnEarlierOne},
 		{"ARetriedStartRunsOnce", aRetriedStartRunsOnce},
 		{"StopEndsTheWholeTreeAndNoOther", stopEndsTheWholeTreeAndNoOther},
@@ -63,6 +62,8 @@ func cases(reopen func(tester) driver.Driver) []testCase {
 		{"Images", images},
 		{"Persistence", persistence},
 		{"Hardening", hardening},
+		// Last, since a successor may take over what only one driver can have, such as a mount.
+		{"AnotherDriverAdoptsAnInstance", func(t tester, d driver.Driver) { anotherDriverAdoptsAnInstance(t, d, reopen(t)) }},
 	}
 }
 
