@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -147,11 +148,15 @@ func TestAnEphemeralSandboxIsReapedWithoutHeartbeats(t *testing.T) {
 
 func TestTheMaximumLifetimeEndsWhateverIsGoingOn(t *testing.T) {
 	t.Parallel()
-	s := newServer(t, options{settings: "[limits]\nmax_lifetime_ms = 3000"})
-	expectProblem(t, s.request("POST", "/v1/sandboxes", `{"lifecycle":{"max_lifetime_ms":3001}}`), api.CodeInvalid, "caps it at 3000")
+	limit := int64(3000)
+	if !onNative() { // where a start takes seconds of it
+		limit = 20_000
+	}
+	s := newServer(t, options{settings: fmt.Sprint("[limits]\nmax_lifetime_ms = ", limit)})
+	expectProblem(t, s.request("POST", "/v1/sandboxes", fmt.Sprintf(`{"lifecycle":{"max_lifetime_ms":%d}}`, limit+1)), api.CodeInvalid, fmt.Sprint("caps it at ", limit))
 	lasting, busy := s.create(), s.with(api.Lifecycle{Ephemeral: true})
 	s.task(busy, "sleep 300")
-	paused := s.with(api.Lifecycle{MaxLifetimeMS: 2500})
+	paused := s.with(api.Lifecycle{MaxLifetimeMS: limit - 500})
 	s.expect(paused, "touch f", "")
 	s.act(paused, "pause", api.StatePaused)
 	hooked := post[api.Sandbox](s, "/v1/sandboxes?wait_ms=0", object{"lifecycle": object{"ephemeral": true}, "hooks": object{"start": "sleep 300"}}, http.StatusAccepted)
