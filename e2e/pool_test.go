@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/sandlot/sandlot/api"
@@ -63,6 +64,17 @@ func TestAWarmInstanceServesOneSandboxOnce(t *testing.T) {
 	expectProblem(t, s.request("POST", "/v1/sandboxes", "{}"), api.CodeExhausted, "slots")
 	must(t, s.Purge(t.Context(), made[0].ID))
 	s.expect(first.ID, "cat mark", "first")
+}
+
+func TestAWarmInstanceThatDiesIsReplaced(t *testing.T) {
+	t.Parallel()
+	s := newServer(t, options{settings: "[pool]\nsize = 1\n"})
+	dead := s.warm(1)[0]
+	must(t, syscall.Kill(tested.guestPID(s, dead), syscall.SIGKILL))
+	testenv.Eventually(t, "it is discarded", func() bool { return !slices.Contains(s.instances(), dead) })
+	if spare, sb := s.warm(1)[0], s.show(s.create()); sb.InstanceID != spare {
+		t.Errorf("the sandbox has instance %s, and the pool had %s", sb.InstanceID, spare)
+	}
 }
 
 func TestASandboxThatAsksForAnotherInstanceStartsCold(t *testing.T) {

@@ -73,10 +73,15 @@ func (p *Pool) Imitate(model Model) {
 }
 
 // Ready counts the spares that could be taken now.
-func (p *Pool) Ready() int {
+func (p *Pool) Ready() (n int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return len(p.ready)
+	for _, s := range p.ready {
+		if p.usable(s) {
+			n++
+		}
+	}
+	return n
 }
 
 // Borrow sets a spare aside, or returns nil. The caller goes on to Take or Return it.

@@ -105,6 +105,10 @@ func (p *Pool) add(ctx context.Context, model *Model) error {
 		return err
 	}
 	p.ready = append(p.ready, s)
+	go func() { // one that dies is replaced at once
+		<-s.link.Closed()
+		p.changed.Broadcast()
+	}()
 	return nil
 }
 
