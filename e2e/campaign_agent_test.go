@@ -55,6 +55,7 @@ func (a *agent) act(l *ledger) {
 	case n <= 3:
 		a.remove(l, "purge", a.Purge)
 	case n <= 5:
+		l.stops++
 		a.try("stop", l, func() error { return errorOf(a.Stop(ctx, l.name, api.StopRequest{})) })
 	case n <= 7:
 		a.try("pause", l, func() error { return errors.Join(errorOf(a.Start(ctx, l.name)), errorOf(a.Pause(ctx, l.name))) })
@@ -133,7 +134,8 @@ func (a *agent) persist(what string, call func() error) {
 func (a *agent) add(what string, l, parent *ledger) {
 	ctx := a.t.Context()
 	if parent == nil {
-		a.try(what, l, func() error { return errorOf(a.Create(ctx, api.SandboxSettings{Name: l.name, Bare: true})) })
+		bare := a.random.IntN(2) == 0 // or else it may be warm
+		a.try(what, l, func() error { return errorOf(a.Create(ctx, api.SandboxSettings{Name: l.name, Bare: bare})) })
 	} else {
 		a.try(what, parent, func() error {
 			_, err := a.Fork(ctx, parent.name, api.ForkRequest{Name: l.name})

@@ -41,6 +41,7 @@ func (c *campaign) strike(random *rand.Rand) {
 			c.withFullDisk(func() {})
 		}
 		if c.await(operationsPerKill*(round+1) - int(c.done.Load())); round == rounds {
+			c.await(*operations / 10)
 			return
 		}
 		point := killPoints[round%len(killPoints)]

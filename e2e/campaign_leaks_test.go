@@ -16,9 +16,25 @@ import (
 	"github.com/sandlot/sandlot/internal/testenv"
 )
 
-// checkLeaks looks for what is left of the sandboxes, all of which were deleted. The server may
-// have the descriptors that an unused one has.
-func (c *campaign) checkLeaks(connections *http.Transport, descriptors []string) {
+// checkDescriptors allows the server those that it had while it was unused.
+func (c *campaign) checkDescriptors(connections *http.Transport, allowed []string) {
+	c.expectNone("descriptors", func() []string {
+		connections.CloseIdleConnections()
+		return surplus(c.descriptors(), allowed)
+	})
+}
+
+// dropPool restarts the server without its warm pool.
+func (c *campaign) dropPool() {
+	c.stop()
+	file := c.args[slices.Index(c.args, "--config")+1]
+	settings, _, _ := strings.Cut(string(value(os.ReadFile(file))(c.t)), "[pool]")
+	must(c.t, os.WriteFile(file, []byte(settings), 0o644))
+	c.start()
+}
+
+// checkLeaks looks for what is left of the sandboxes, all of which were deleted.
+func (c *campaign) checkLeaks() {
 	if left := c.list(""); len(left) > 0 {
 		c.t.Errorf("sandboxes are left: %+v", left)
 	}
@@ -26,14 +42,13 @@ func (c *campaign) checkLeaks(connections *http.Transport, descriptors []string)
 		must(c.t, err)
 		must(c.t, c.EraseVolume(c.t.Context(), entry.SandboxID))
 	}
-	c.garbage(false)
+	for _, item := range value(c.GC(c.t.Context(), api.GCRequest{}))(c.t).Items {
+		if c.count("left for gc:", item.Kind, item.Reason); item.Kind != api.GarbageCheckpoint || item.Error != "" { // as a fork's is, if a kill cuts that short
+			c.t.Errorf("gc found %+v", item)
+		}
+	}
 	c.expectNone("processes, mounts, cgroups or folders", func() []string {
 		return slices.Concat(c.strayProcesses(), c.strayMounts(), c.strayCgroups(), c.strayFolders())
-	})
-
-	c.expectNone("descriptors", func() []string {
-		connections.CloseIdleConnections()
-		return surplus(c.descriptors(), descriptors)
 	})
 
 	for range agentSlots {

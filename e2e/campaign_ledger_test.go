@@ -19,6 +19,7 @@ type ledger struct {
 	ran     map[string]bool     // the commands that succeeded, each of which left a mark
 	logs    map[string]*printer // by the command's id
 	healed  int                 // how many killings of its guest it is known to be over
+	stops   int                 // how often it was asked to stop
 	stalled []io.Closer
 }
 
@@ -27,6 +28,9 @@ type printer struct {
 	mark  string
 	lines int
 	seen  int // bytes that reached the agent
+	// unharmed reports whether nothing has happened since its start that may cut it short. A kill
+	// of the server may not.
+	unharmed func() bool
 }
 
 func newLedger(name string) *ledger {
@@ -41,11 +45,14 @@ func (l *ledger) fork(name string) *ledger {
 
 // script leaves a new file each time that it runs.
 func (l *printer) script() string {
-	return fmt.Sprintf(": >ran.%s.$SRANDOM && seq %d", l.mark, l.lines)
+	return fmt.Sprintf(": >ran.%s.${SRANDOM:?} && seq %d", l.mark, l.lines)
 }
 
-func (a *agent) newPrinter() *printer {
-	return &printer{mark: a.unique(), lines: 1 << a.random.IntN(16)}
+func (a *agent) newPrinter(l *ledger) *printer {
+	famine, wounds, stops := a.famine.Load(), l.healed, l.stops
+	return &printer{mark: a.unique(), lines: 1 << a.random.IntN(16), unharmed: func() bool {
+		return famine%2 == 0 && a.famine.Load() == famine && a.woundsOf(l) == wounds && l.stops == stops
+	}}
 }
 
 func (a *agent) write(l *ledger) error {
@@ -66,7 +73,7 @@ func (a *agent) write(l *ledger) error {
 }
 
 func (a *agent) runCommand(l *ledger) error {
-	log := a.newPrinter()
+	log := a.newPrinter(l)
 	stream, err := a.Stream(a.t.Context(), l.name, api.CommandRequest{Command: log.script(), Background: api.BackgroundNever})
 	if err != nil {
 		return err
@@ -86,7 +93,7 @@ func (a *agent) runCommand(l *ledger) error {
 }
 
 func (a *agent) startTask(l *ledger) error {
-	log := a.newPrinter()
+	log := a.newPrinter(l)
 	script := fmt.Sprintf("%s && sleep .%02d", log.script(), a.random.IntN(100))
 	c, err := a.Run(a.t.Context(), l.name, api.CommandRequest{Command: script, Background: api.BackgroundNow})
 	if err == nil {
@@ -97,10 +104,15 @@ func (a *agent) startTask(l *ledger) error {
 }
 
 // checkOutput checks that what was read of a log begins as it should, has all that was seen
-// before, and is whole if its command is said to be.
+// before, and is whole if its command is said to be. One that has ended unharmed must be.
 func (a *agent) checkOutput(c *api.Command, log *printer, got string) {
 	want := numberedLines(1, log.lines)
 	whole := c.Status == api.StatusSucceeded && c.Result == api.ResultReady
+	if c.Finished() && log.unharmed() {
+		if a.count("commands that had to be whole"); !whole {
+			a.t.Errorf("%s is %s for no cause, and its output is %s: %s", c.ID, c.Status, c.Result, c.Reason)
+		}
+	}
 	if !strings.HasPrefix(want, got) || len(got) < log.seen || whole && got != want {
 		a.t.Errorf("%s is %s and has %d of its %d bytes, of which %d were seen before", c.ID, c.Status, len(got), len(want), log.seen)
 	}
@@ -121,9 +133,10 @@ func (a *agent) shell(l *ledger, script string) (string, error) {
 // audit fails the test if a sandbox differs from its ledger, and returns an error if a fault kept it from looking.
 func (a *agent) audit(l *ledger) error {
 	ctx := a.t.Context()
+	a.heal(l) // which lets the tasks of a paused one end
 	for id, log := range l.logs {
 		var out strings.Builder
-		c, err := a.Command(ctx, id)
+		c, err := a.Wait(ctx, id)
 		if err := errors.Join(err, a.Output(ctx, id, &out, client.OutputOptions{Stream: api.Stdout})); err != nil {
 			return err
 		}

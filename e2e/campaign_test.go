@@ -46,7 +46,7 @@ func TestAFaultCampaignLosesNothingAndLeaksNothing(t *testing.T) {
 	onlyOn(t, "native")
 	requireOwnDisk(t)
 	t.Logf("-seed=%d -operations=%d", *seed, *operations)
-	for _, kind := range []string{"folders", "btrfs"} {
+	for kind, spares := range map[string]int{"folders": 0, "btrfs": 2} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
 			if kind == "btrfs" {
@@ -55,13 +55,20 @@ func TestAFaultCampaignLosesNothingAndLeaksNothing(t *testing.T) {
 			connections := &http.Transport{}
 			c := &campaign{wounds: map[string]int{}, tasks: map[string]bool{}, results: map[string]api.Result{}, tally: map[string]int{}}
 			c.server = newServerOnOwnDisk(t, options{
-				settings: fmt.Sprintf("[limits]\nmax_running = %d\n[volumes]\nkind = %q\n", agentSlots, kind), http: &http.Client{Transport: connections},
+				settings: fmt.Sprintf("[limits]\nmax_running = %d\n[volumes]\nkind = %q\n[pool]\nsize = %d\n", agentSlots, kind, spares),
+				http:     &http.Client{Transport: connections},
 			})
-			c.address = c.URL
+			if c.address = c.URL; spares > 0 {
+				c.warm(spares)
+			}
 			descriptors := c.descriptors()
 			c.wage()
 			c.checkResults()
-			c.checkLeaks(connections, descriptors)
+			c.checkDescriptors(connections, descriptors)
+			if spares > 0 {
+				c.dropPool()
+			}
+			c.checkLeaks()
 			for _, what := range slices.Sorted(maps.Keys(c.tally)) {
 				t.Logf("%6d %s", c.tally[what], what)
 			}
@@ -98,7 +105,9 @@ func (c *campaign) collect(ctx context.Context) {
 			}
 			c.note(func() { c.results[r.ID] = r })
 			_, err := c.Acknowledge(ctx, r.ID, "campaign")
-			acknowledged[r.ID] = err == nil
+			if acknowledged[r.ID] = err == nil; err == nil {
+				c.count("acknowledgements")
+			}
 		}
 	}
 }
@@ -123,6 +132,9 @@ func (c *campaign) checkResults() {
 			c.t.Errorf("the task %s has %d results", task.TaskID, reports[task.TaskID])
 		}
 		delete(c.tasks, task.TaskID)
+	}
+	if c.tally["acknowledgements"] == 0 || c.tally["commands that had to be whole"] == 0 {
+		c.t.Errorf("some checks never applied: %v", c.tally)
 	}
 	if len(c.tasks) > 0 || len(c.results) != len(tasks) || len(tasks) == 0 {
 		c.t.Errorf("%d tasks gave %d results, and the server forgot %v", len(tasks), len(c.results), c.tasks)
