@@ -16,6 +16,7 @@ import (
 	"github.com/sandlot/sandlot/client"
 	"github.com/sandlot/sandlot/internal/blob/s3/s3test"
 	"github.com/sandlot/sandlot/internal/datadir"
+	"github.com/sandlot/sandlot/internal/kube"
 	"github.com/sandlot/sandlot/internal/store/storetest"
 )
 
@@ -95,6 +96,9 @@ func (s *server) expectBelongings(b belongings) {
 }
 
 func TestABackupOfARunningServerRestoresIntoEitherKindOfStore(t *testing.T) {
+	if tested.name == kube.Name {
+		t.Skip("beside the original, a restored installation needs a namespace of its own, and the suite has one")
+	}
 	t.Parallel()
 	h, d, bucket, database := newGitHost(t), adminDesk(t), s3test.Start(t), storetest.PostgresURL(t)
 	original := newServer(t, options{settings: h.settings()})

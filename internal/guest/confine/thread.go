@@ -39,7 +39,7 @@ func DropCapabilities(allowRoot bool) error {
 	}
 	sets[0].Effective &= 1<<unix.CAP_SYS_ADMIN | 1<<unix.CAP_SETUID | 1<<unix.CAP_SETGID
 	sets[1].Effective = 0
-	sets[0].Inheritable, sets[1].Inheritable = 0, 0 // which empties the ambient set too
+	sets[0].Inheritable, sets[1].Inheritable = 0, 0 // which empties the ambient set too, by which a native guest got its own
 	return unix.Capset(&header, &sets[0])
 }
 

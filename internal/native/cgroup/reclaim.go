@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -34,7 +36,13 @@ func (g Group) Reclaim(ctx context.Context) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	thread := unix.Gettid()
-	defer context.AfterFunc(ctx, func() { _ = unix.Tgkill(os.Getpid(), thread, unix.SIGURG) })()
+	var over atomic.Bool
+	defer over.Store(true)
+	defer context.AfterFunc(ctx, func() {
+		for ; !over.Load(); time.Sleep(10 * time.Millisecond) { // the first may come just before the write
+			_ = unix.Tgkill(os.Getpid(), thread, unix.SIGURG)
+		}
+	})()
 	for err = unix.EINTR; errors.Is(err, unix.EINTR) && ctx.Err() == nil; {
 		_, err = unix.Write(int(file.Fd()), []byte(amount))
 	}
