@@ -84,7 +84,7 @@ func (a *agent) try(what string, l *ledger, call func() error) bool {
 	switch {
 	case (what == "stop" || what == "pause") && strings.Contains(err.Error(), "was interrupted"):
 		a.count("stops and pauses that a kill left in doubt")
-	case famine%2 == 1 || a.famine.Load() != famine || strings.Contains(err.Error(), "has failed") && strings.Contains(err.Error(), "space"): // a stalled call may have started it then
+	case famine%2 == 1 || a.famine.Load() != famine || strings.Contains(err.Error(), "failed") && strings.Contains(err.Error(), "space"): // a stalled call may have started it then
 		a.count("calls that a full disk failed")
 	case a.woundsOf(l) > l.healed:
 		a.count("calls that a guest's death failed")
