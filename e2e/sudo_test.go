@@ -52,7 +52,10 @@ func (s *server) trySudo(image string) {
 		s.expectNoSudo(s.create(api.SandboxSettings{Sudo: true}), "host image")
 	}
 	if s.canHarden() {
-		s.expectNoSudo(s.create(api.SandboxSettings{Image: image, Hardened: true}), "hardened")
+		hardened := s.create(api.SandboxSettings{Image: image, Hardened: true})
+		if s.expect(hardened, "sudo true 2>&1 | grep -o hardened", "hardened"); onNative() { // elsewhere its login shell has the image's PATH
+			s.expectNoSudo(hardened, "hardened")
+		}
 	}
 	if c := s.run(plain, api.CommandRequest{Command: "sudo -u nobody whoami", User: "root"}); c.Stdout != "nobody\n" {
 		t.Errorf("root's own sudo printed %q and %q", c.Stdout, c.Stderr)
