@@ -3,7 +3,6 @@ package e2e
 import (
 	"flag"
 	"fmt"
-	"github.com/sandlot/sandlot/internal/testenv"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +11,8 @@ import (
 	"slices"
 	"strconv"
 	"testing"
+
+	"github.com/sandlot/sandlot/internal/testenv"
 )
 
 var (

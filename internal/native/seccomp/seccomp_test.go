@@ -8,9 +8,10 @@ import (
 
 	"github.com/elastic/go-seccomp-bpf/arch"
 	"github.com/opencontainers/runtime-spec/specs-go"
-	"github.com/sandlot/sandlot/internal/testenv"
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
+
+	"github.com/sandlot/sandlot/internal/testenv"
 )
 
 type arguments [6]uint64
